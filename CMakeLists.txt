@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(vecstore VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Search vectors that do not fit in memory")
+
+option(VECSTORE_BUILD_CLI "Build the vecstore command" ${PROJECT_IS_TOP_LEVEL})
+option(VECSTORE_BUILD_TESTS "Build the tests" OFF)
+option(VECSTORE_WERROR "Treat warnings as errors" OFF)
+set(VECSTORE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/BuildRules.cmake)
+
+add_subdirectory(api)
+add_subdirectory(host)
+add_subdirectory(plugins)
+
+if(VECSTORE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

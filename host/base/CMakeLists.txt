@@ -1,0 +1,12 @@
+find_package(Threads REQUIRED)
+vecstore_find_library(xxhash xxhash.h libxxhash-dev)
+
+vecstore_add_part(base checksum.cpp element.cpp error.cpp executor.cpp file.cpp fork.cpp pages.cpp)
+target_link_libraries(vecstore_base PUBLIC Threads::Threads PRIVATE vecstore::xxhash)
+
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES vecstore::xxhash)
+check_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h VECSTORE_XXHASH_DISPATCH)
+if(VECSTORE_XXHASH_DISPATCH)
+  target_compile_definitions(vecstore_base PRIVATE VECSTORE_XXHASH_DISPATCH)
+endif()

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace vs {
+
+// An open descriptor, with the path that its errors name. Calls retry interruptions and short
+// transfers, and may be made from several threads.
+class File {
+ public:
+  File() = default;
+  File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  // `flags` are those of open(2); O_CLOEXEC is added. A new file gets mode 0666 less the umask.
+  static File open(const std::string& path, int flags);
+
+  File(File&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    path_.swap(other.path_);
+    return *this;
+  }
+  ~File();
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+  const std::string& path() const { return path_; }
+
+  uint64_t size_bytes() const;
+  // Fills `target`. A file that ends too early is VS_CORRUPT.
+  void read_at(uint64_t offset_bytes, std::span<std::byte> target) const;
+  void write_at(uint64_t offset_bytes, std::span<const std::byte> source) const;
+  void sync() const;
+
+ private:
+  int descriptor_ = -1;
+  std::string path_;
+};
+
+}  // namespace vs

@@ -1,0 +1,18 @@
+add_library(vecstore SHARED
+  boundary.cpp
+  common.cpp
+)
+add_library(vecstore::vecstore ALIAS vecstore)
+target_link_libraries(vecstore PUBLIC $<BUILD_INTERFACE:vecstore_api>)
+target_link_libraries(vecstore PRIVATE
+  vecstore_base
+)
+target_compile_definitions(vecstore PRIVATE VECSTORE_VERSION="${PROJECT_VERSION}")
+
+# Never unloaded: a lent executor may still hold one of our tasks, and fork runs our handler.
+target_link_options(vecstore PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+set_target_properties(vecstore PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,18 @@
+// The handles that more than one file of C functions looks into.
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <memory>
+
+#include "store/host.hpp"
+#include "store/row_file.hpp"
+
+struct vs_host {
+  std::shared_ptr<vs::Host> host;
+};
+
+struct vs_file {
+  std::shared_ptr<vs::Host> host;
+  std::shared_ptr<vs::RowFile> rows;
+};

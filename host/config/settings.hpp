@@ -1,0 +1,73 @@
+// The configuration, typed and checked. Each struct is a table of the TOML, each field a key.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace vs {
+
+constexpr uint64_t kKiB = 1024;
+constexpr uint64_t kMiB = 1024 * kKiB;
+constexpr uint64_t kGiB = 1024 * kMiB;
+
+enum class DirectMode { kAuto, kOn, kOff };
+
+struct BackendSettings {
+  std::vector<std::string> order;  // empty for "auto"
+  bool fallback = true;
+  DirectMode direct = DirectMode::kAuto;
+  std::optional<uint64_t> memory_budget;  // in bytes; unset for what is free
+  std::optional<std::vector<std::string>> plugin_dirs;
+};
+
+struct ReadSettings {
+  bool coalesce = true;              // false: one request per row
+  uint64_t merge_gap = 8 * kKiB;     // unwanted bytes worth reading to save a request
+  uint64_t max_request = 128 * kKiB; // in bytes; a larger row is still one request
+};
+
+struct ScanSettings {
+  uint64_t readahead = 8 * kMiB;  // the largest window, in bytes; 0 for none
+};
+
+struct SearchSettings {
+  uint32_t ef = 0;       // 0 adapts to k and the data
+  float epsilon = 1.9F;  // 0 to 100
+  float oversample = 0;  // 0 reranks by the bound; else 1 to 10,000
+  bool overlap = true;   // false: score after a batch is read, and run one query at a time
+};
+
+enum class RowOrder { kNeighbours, kInsertion };
+
+struct IndexSettings {
+  uint32_t centroids = 0;          // up to 4096; 0 suits the segment's size
+  uint32_t degree = 32;            // links per row, 4 to 256
+  uint32_t ef_construction = 100;  // 4 to 10,000
+  RowOrder row_order = RowOrder::kNeighbours;
+  bool map = false;  // map the index files instead of loading them
+};
+
+struct ImportSettings {
+  uint64_t memory_budget = 1 * kGiB;  // beyond the index itself; at least 16 MiB
+};
+
+enum class PayloadCodec { kLz4, kDeflate };
+
+struct PayloadSettings {
+  PayloadCodec codec = PayloadCodec::kLz4;
+};
+
+struct Settings {
+  BackendSettings backend;
+  ReadSettings read;
+  ScanSettings scan;
+  SearchSettings search;
+  IndexSettings index;
+  ImportSettings import;
+  PayloadSettings payloads;
+};
+
+}  // namespace vs

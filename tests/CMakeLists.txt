@@ -1,0 +1,42 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test code is not what has to be fast, and compiles in half the time like this.
+add_compile_options(-O0)
+
+add_library(test_support STATIC support/scratch_dir.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC GTest::gtest)
+target_compile_definitions(test_support PUBLIC
+  VECSTORE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  VECSTORE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_precompile_headers(test_support PRIVATE
+  <gtest/gtest.h> <algorithm> <filesystem> <fstream> <random> <span> <thread>)
+
+# vecstore_add_test(<name> SOURCES ... [LIBRARIES ...] [DEPENDS ...])
+# A GoogleTest program. Suites with "Concurrent" in their name also run under ThreadSanitizer.
+function(vecstore_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;DEPENDS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${arg_LIBRARIES})
+  target_precompile_headers(${name} REUSE_FROM test_support)
+  # The precompiled header only fits code that is compiled like the library.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE -fPIC)
+  if(arg_DEPENDS)
+    add_dependencies(${name} ${arg_DEPENDS})
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_subdirectory(base)
+add_subdirectory(config)
+add_subdirectory(backend)
+add_subdirectory(store)
+add_subdirectory(search)
+add_subdirectory(collection)
+add_subdirectory(cli)
+add_subdirectory(plugins)
+add_subdirectory(conformance)
+add_subdirectory(abi)
