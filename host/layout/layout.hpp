@@ -1,0 +1,77 @@
+// Where the numbers of a binary vector file lie. Parsing only: nothing here touches a file.
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace vs {
+
+// How a file spells one number. There are more of these than there are element types.
+struct NumberType {
+  enum Kind : uint8_t { kFloat, kBrainFloat, kSigned, kUnsigned };
+
+  Kind kind = kFloat;
+  uint8_t bytes = 4;
+  bool big_endian = false;
+
+  static NumberType of(vs_dtype dtype);
+  // The element type that is spelled the same; 0 if there is none.
+  vs_dtype dtype() const;
+  bool is_integer() const { return kind == kSigned || kind == kUnsigned; }
+  // "float64", "big-endian int32".
+  std::string name() const;
+
+  bool operator==(const NumberType&) const = default;
+};
+
+constexpr uint64_t kUnknownCount = UINT64_MAX;
+
+// The parsers need this much of the start of a file, or all of it if it is shorter.
+constexpr size_t kHeadBytes = 128 * 1024;
+
+struct FileLayout {
+  const char* format = "raw";  // "npy", "fvecs", ...; a static string
+  NumberType number;
+  // An array with one axis is one row; one with more than two has the later ones flattened.
+  uint64_t dimension = 0;
+  uint64_t row_count = 0;     // kUnknownCount if only the size, which is unknown, would tell
+  uint64_t offset_bytes = 0;  // of the first number
+  uint64_t stride_bytes = 0;
+  bool prefixed = false;      // each row follows its dimension, as an int32
+  bool column_major = false;  // the stride does not apply
+
+  uint64_t row_bytes() const { return dimension * number.bytes; }
+};
+
+struct FileHead {
+  std::string_view path;  // names the file in errors, and its format unless it ends in .gz
+  std::string_view bytes;
+  uint64_t file_bytes = kUnknownCount;  // a stream's is unknown, so its reader must check it
+};
+
+// The lower-case extension without its dot, looking past a final .gz.
+std::string extension_of(std::string_view path);
+
+// Recognises .npy and IDX by their first bytes, and the formats without a magic number by their
+// extension; nothing for any other file. A header that does not fit the file's size exactly is
+// VS_BAD_FORMAT, or VS_CORRUPT if the file seems cut short. The dimension is not limited.
+std::optional<FileLayout> parse_layout(const FileHead& head);
+
+// Checks the caller's description of raw rows, and counts them if it does not.
+FileLayout raw_layout(const FileHead& head, const vs_file_options& options);
+
+// "it looks like X instead; <the mend>", or "" if the file resembles nothing.
+std::string describe_lookalike(const FileHead& head);
+
+// Refuses a dimension that vectors cannot have.
+void check_dimension(std::string_view path, uint64_t dimension);
+
+// Checks the dimension that precedes a row of a prefixed layout.
+void check_prefix(const FileHead& head, const FileLayout& layout, uint64_t row, int32_t prefix);
+
+}  // namespace vs
