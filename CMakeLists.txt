@@ -9,10 +9,13 @@ set(VECSTORE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 include(GNUInstallDirs)
 include(cmake/BuildRules.cmake)
+include(cmake/Requirements.cmake)
 
 add_subdirectory(api)
 add_subdirectory(host)
 add_subdirectory(plugins)
+
+include(cmake/Install.cmake)
 
 if(VECSTORE_BUILD_TESTS)
   enable_testing()

@@ -3,7 +3,7 @@ add_library(vecstore SHARED
   common.cpp
 )
 add_library(vecstore::vecstore ALIAS vecstore)
-target_link_libraries(vecstore PUBLIC $<BUILD_INTERFACE:vecstore_api>)
+target_link_libraries(vecstore PUBLIC vecstore_api)
 target_link_libraries(vecstore PRIVATE
   vecstore_base
 )
@@ -12,6 +12,9 @@ target_compile_definitions(vecstore PRIVATE VECSTORE_VERSION="${PROJECT_VERSION}
 # Never unloaded: a lent executor may still hold one of our tasks, and fork runs our handler.
 target_link_options(vecstore PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+if(NOT VECSTORE_SANITIZE)  # a sanitizer's symbols may come from the program
+  target_link_options(vecstore PRIVATE LINKER:-z,defs)
+endif()
 set_target_properties(vecstore PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
