@@ -1,0 +1,7 @@
+foreach(name io_uring libaio pread mmap)
+  string(TOUPPER ${name} upper)
+  option(VECSTORE_PLUGIN_${upper} "Build the ${name} backend" ON)
+  if(VECSTORE_PLUGIN_${upper})
+    add_subdirectory(${name})
+  endif()
+endforeach()

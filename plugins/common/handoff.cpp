@@ -1,0 +1,159 @@
+#include "common/handoff.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+#include <vector>
+
+namespace vs::plugin {
+namespace {
+
+constexpr size_t kCacheLineBytes = 64;
+
+// std::atomic::wait has no timeout.
+void futex(std::atomic<uint32_t>& word, int operation, uint32_t value, const timespec* timeout) {
+  syscall(SYS_futex, &word, operation, value, timeout, nullptr, 0);
+}
+
+}  // namespace
+
+Crew::Crew(const vs_plugin_services& services, uint32_t threads)
+    : limit(services.concurrency == 0 ? threads : std::min(threads, services.concurrency)) {}
+
+uint32_t Crew::share() const {
+  const uint32_t queues = std::max(1U, busy_queues.load(std::memory_order_relaxed));
+  return (limit + queues - 1) / queues;
+}
+
+// Counts its own references, because a worker may start after the queue and the store are gone.
+// A worker touches a Read only between claiming and reporting it.
+struct Handoff::Board {
+  Board(std::shared_ptr<Crew> shared_crew, uint32_t depth, Perform how)
+      : crew(std::move(shared_crew)), perform(how), posts(std::bit_ceil(depth)) {}
+
+  std::atomic<Read*>& post_at(uint64_t number) { return posts[number & (posts.size() - 1)]; }
+
+  Read* claim() {
+    for (uint64_t number = claimed; number < posted;) {
+      Read* read = post_at(number).load(std::memory_order_relaxed);
+      if (claimed.compare_exchange_weak(number, number + 1)) return read;
+    }
+    return nullptr;
+  }
+
+  bool perform_one() {
+    Read* read = claim();
+    if (read == nullptr) return false;
+    perform(*read);
+    read->next = done.load(std::memory_order_relaxed);
+    while (!done.compare_exchange_weak(read->next, read)) {
+    }
+    if (++performed == wake_at) futex(performed, FUTEX_WAKE_PRIVATE, 1, nullptr);
+    return true;
+  }
+
+  static void work(void* argument) {
+    Board& board = *static_cast<Board*>(argument);
+    // Workers beyond the queue's share leave, to make room for those of other queues.
+    while (board.perform_one() && board.workers <= board.crew->share()) {
+    }
+    board.dismiss_worker();
+  }
+
+  void dismiss_worker() {
+    --workers;
+    --crew->workers;
+    release();
+  }
+
+  void release() {
+    if (--references == 0) delete this;
+  }
+
+  const std::shared_ptr<Crew> crew;
+  const Perform perform;
+  std::vector<std::atomic<Read*>> posts;  // a ring that the queue's depth keeps from overflowing
+  std::atomic<uint32_t> references = 1;
+  std::atomic<uint32_t> workers = 0;
+  std::atomic<uint64_t> posted = 0;
+
+  alignas(kCacheLineBytes) std::atomic<uint64_t> claimed = 0;
+  std::atomic<Read*> done = nullptr;  // newest first
+  std::atomic<uint32_t> performed = 0;
+  std::atomic<uint32_t> wake_at = 0;  // so that the queue's thread wakes once, not for every read
+};
+
+Handoff::Handoff(const vs_plugin_services& services, std::shared_ptr<Crew> crew, uint32_t depth,
+                 Perform perform)
+    : services_(services), board_(new Board(std::move(crew), depth, perform)) {}
+
+Handoff::~Handoff() {
+  board_->claimed = board_->posted.load();
+  board_->release();
+}
+
+void Handoff::post(Read& read) {
+  const uint64_t number = board_->posted.load(std::memory_order_relaxed);
+  board_->post_at(number).store(&read, std::memory_order_relaxed);
+  board_->posted.store(number + 1, std::memory_order_release);
+  set_untaken(untaken_ + 1);
+}
+
+void Handoff::recruit() {
+  Board& board = *board_;
+  Crew& crew = *board.crew;
+  // A depth of one leaves nothing to overlap.
+  if (board.posts.size() == 1) return;
+  while (board.claimed < board.posted) {
+    const uint32_t unperformed = static_cast<uint32_t>(board.posted) - board.performed;
+    if (board.workers >= std::min(unperformed, crew.share())) return;
+    ++board.references;
+    ++board.workers;
+    if (++crew.workers > crew.limit || services_.run(services_.context, Board::work, board_) != 0) {
+      board.dismiss_worker();
+      return;
+    }
+  }
+}
+
+bool Handoff::help() { return board_->perform_one(); }
+
+void Handoff::wait(uint32_t count, Deadline& deadline) {
+  const uint32_t target = taken_ + count;
+  board_->wake_at = target;
+  const uint32_t performed = board_->performed;
+  if (static_cast<int32_t>(target - performed) > 0) {
+    futex(board_->performed, FUTEX_WAIT_PRIVATE, performed, deadline.remaining());
+  }
+}
+
+Read* Handoff::take() {
+  if (untaken_ == 0) return nullptr;
+  Read* oldest = nullptr;
+  uint32_t count = 0;
+  for (Read* read = board_->done.exchange(nullptr); read != nullptr; ++count) {
+    Read* older = std::exchange(read->next, oldest);
+    oldest = std::exchange(read, older);
+  }
+  taken_ += count;
+  set_untaken(untaken_ - count);
+  return oldest;
+}
+
+void Handoff::drain() {
+  while (board_->claim() != nullptr) set_untaken(untaken_ - 1);
+  Deadline never(-1);
+  for (take(); untaken_ > 0; take()) wait(untaken_, never);
+}
+
+void Handoff::set_untaken(uint32_t count) {
+  if (untaken_ == 0 && count > 0) ++board_->crew->busy_queues;
+  if (untaken_ > 0 && count == 0) --board_->crew->busy_queues;
+  untaken_ = count;
+}
+
+}  // namespace vs::plugin

@@ -1,0 +1,109 @@
+#include "io_uring/ring.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace vs::plugin {
+namespace {
+
+constexpr uint32_t kPollerIdleMs = 10;
+
+const char* mend_for_setup(int os_errno) {
+  switch (os_errno) {
+    case EPERM:
+    case EACCES:
+      return "a seccomp filter (such as Docker's default profile) or kernel.io_uring_disabled "
+             "forbids it: allow io_uring_setup, io_uring_enter and io_uring_register, or use "
+             "libaio";
+    case ENOSYS:
+      return "this kernel or sandbox has no io_uring: use another backend";
+    case ENOMEM:
+      return "rings count as locked memory: raise ulimit -l, or lower queue_depth";
+    case EMFILE:
+    case ENFILE:
+      return "each ring takes a descriptor: raise ulimit -n";
+    default:
+      return "lower queue_depth, or use another backend";
+  }
+}
+
+using VersionText = std::array<char, 32>;
+
+// Empty if it cannot be told.
+VersionText version_of(void* library) {
+  VersionText text{};
+  using Number = int (*)();
+  // These arrived in 2.4. Before that, only the file's name tells: liburing.so.2.3.
+  const auto major = reinterpret_cast<Number>(dlsym(library, "io_uring_major_version"));
+  const auto minor = reinterpret_cast<Number>(dlsym(library, "io_uring_minor_version"));
+  link_map* map = nullptr;
+  std::array<char, PATH_MAX> path{};
+  if (major != nullptr && minor != nullptr) {
+    std::snprintf(text.data(), text.size(), "%d.%d", major(), minor());
+  } else if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 &&
+             realpath(map->l_name, path.data()) != nullptr) {
+    if (const char* suffix = std::strstr(std::strrchr(path.data(), '/'), ".so.2.")) {
+      std::snprintf(text.data(), text.size(), "%s", suffix + std::strlen(".so."));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+Ring::Ring(Counters& counters, uint32_t depth) : counters_(counters) {
+  // From Linux 5.19: completions wait for the thread's next system call and do not interrupt it.
+  io_uring_params parameters{.flags = IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN |
+                                      IORING_SETUP_TASKRUN_FLAG};
+  int result = io_uring_queue_init_params(depth, &ring_, &parameters);
+  if (result == -EINVAL) {
+    parameters = {};
+    result = io_uring_queue_init_params(depth, &ring_, &parameters);
+  }
+  check_setup(result);
+}
+
+Ring::Ring(Counters& counters, uint32_t depth, Polled polled) : counters_(counters) {
+  io_uring_params parameters{.flags = IORING_SETUP_SQPOLL, .sq_thread_idle = kPollerIdleMs};
+  if (polled.with != nullptr) {
+    parameters.flags |= IORING_SETUP_ATTACH_WQ;
+    parameters.wq_fd = static_cast<uint32_t>(polled.with->ring_.ring_fd);
+  }
+  // The polling thread may complete a batch before it gives back that batch's entries.
+  int result = io_uring_queue_init_params(2 * depth, &ring_, &parameters);
+  if (result == 0 && (parameters.features & IORING_FEAT_SQPOLL_NONFIXED) == 0) {
+    io_uring_queue_exit(&ring_);  // before Linux 5.11 it reads registered files only
+    result = -EOPNOTSUPP;
+  }
+  check_setup(result);
+}
+
+Ring::~Ring() {
+  io_uring_queue_exit(&ring_);
+  --counters_.live_descriptors;
+}
+
+void Ring::check_setup(int result) {
+  if (result < 0) throw Refusal(-result, "io_uring_setup", mend_for_setup(-result));
+  ++counters_.live_descriptors;
+}
+
+const char* loaded_liburing_version() {
+  static const VersionText version = [] {
+    void* library = dlopen("liburing.so.2", RTLD_NOW | RTLD_NOLOAD);
+    if (library == nullptr) return VersionText{};
+    const VersionText text = version_of(library);
+    dlclose(library);
+    return text;
+  }();
+  return version[0] != '\0' ? version.data() : nullptr;
+}
+
+}  // namespace vs::plugin

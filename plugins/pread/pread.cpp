@@ -1,0 +1,135 @@
+// Blocking reads, overlapped on the host's executor. Works wherever files can be read at all.
+
+#include <linux/magic.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <memory>
+
+#include "common/handoff.hpp"
+#include "common/queue.hpp"
+#include "common/store.hpp"
+
+namespace vs::plugin {
+namespace {
+
+constexpr uint32_t kDefaultThreads = 32;
+
+bool lives_in_memory(int descriptor) {
+  struct statfs system {};
+  return fstatfs(descriptor, &system) == 0 &&
+         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+struct File final : vs_store_file {
+  explicit File(const vs_store_file_setup& setup)
+      : vs_store_file(setup),
+        in_memory(lives_in_memory(descriptor)),
+        can_try(direct_alignment == 0) {}
+
+  const bool in_memory;
+  std::atomic<bool> can_try;  // whether RWF_NOWAIT tells cached bytes from others
+};
+
+void read_blocking(Read& read) noexcept {
+  ssize_t result = 0;
+  do {
+    ++read.system_calls;
+    result = pread(read.file->descriptor, read.rest(), read.rest_bytes(),
+                   static_cast<off_t>(read.rest_offset()));
+  } while (!read.settle(result < 0 ? -errno : result));
+}
+
+// A cached read takes less time than waking a thread for it. False if the read is not done.
+bool read_if_cached(Read& read) {
+  File& file = static_cast<File&>(*read.file);
+  if (file.in_memory) {
+    read_blocking(read);
+    return true;
+  }
+  if (!file.can_try.load(std::memory_order_relaxed)) return false;
+  ++read.system_calls;
+  const iovec target{read.data, read.asked_bytes};
+  const ssize_t result =
+      preadv2(file.descriptor, &target, 1, static_cast<off_t>(read.offset_bytes), RWF_NOWAIT);
+  if (result < 0 && (errno == EOPNOTSUPP || errno == ENOSYS || errno == EPERM)) {
+    file.can_try.store(false, std::memory_order_relaxed);
+  }
+  // Some kernels give 0 for bytes that are merely not cached, so only a blocking read may fail.
+  return result > 0 && read.settle(result);
+}
+
+class Queue final : public vs_store_queue {
+ public:
+  Queue(vs_store& store, std::shared_ptr<Crew> crew, uint32_t depth, std::span<std::byte> arena)
+      : vs_store_queue(store, depth, arena),
+        handoff_(store.services, std::move(crew), depth, read_blocking) {}
+
+  int drain() noexcept override {
+    handoff_.drain();
+    return 0;
+  }
+
+ private:
+  int start(std::span<Read* const> reads) noexcept override {
+    for (Read* read : reads) {
+      if (read_if_cached(*read)) {
+        finish(*read);
+      } else {
+        handoff_.post(*read);
+      }
+    }
+    handoff_.recruit();
+    return 0;
+  }
+
+  int collect(uint32_t wanted, Deadline& deadline) noexcept override {
+    const uint32_t taken = take_performed();
+    if (taken >= wanted) return 0;
+    handoff_.recruit();
+    if (!handoff_.help()) {
+      count_system_calls();
+      handoff_.wait(wanted - taken, deadline);
+    }
+    take_performed();
+    return 0;
+  }
+
+  uint32_t take_performed() {
+    uint32_t count = 0;
+    for (Read* read = handoff_.take(); read != nullptr; read = read->next, ++count) finish(*read);
+    return count;
+  }
+
+  Handoff handoff_;
+};
+
+class Store final : public vs_store {
+ public:
+  explicit Store(const vs_store_setup& setup)
+      : vs_store(setup),
+        crew_(std::make_shared<Crew>(
+            services, Options(setup).integer("threads", kDefaultThreads, kMaxWorkers))) {}
+
+  std::unique_ptr<vs_store_file> attach(const vs_store_file_setup& setup) override {
+    return std::make_unique<File>(setup);
+  }
+
+  std::unique_ptr<vs_store_queue> make_queue(uint32_t depth, std::span<std::byte> arena) override {
+    return std::make_unique<Queue>(*this, crew_, depth, arena);
+  }
+
+ private:
+  std::shared_ptr<Crew> crew_;
+};
+
+}  // namespace
+}  // namespace vs::plugin
+
+const vs_plugin* vs_plugin_entry() {
+  using namespace vs::plugin;
+  return publish({.name = "pread", .make_store = make_store<Store>});
+}
