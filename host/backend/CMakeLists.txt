@@ -1,0 +1,17 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
+
+vecstore_add_part(backend
+  backend.cpp
+  backends.cpp
+  builtin.cpp
+  direct_io.cpp
+  loader.cpp
+  machine.cpp
+  manifest.cpp
+  memory_budget.cpp
+  page_map.cpp
+  pipeline.cpp
+  queue.cpp
+  served_file.cpp
+  store.cpp)
+target_link_libraries(vecstore_backend PUBLIC vecstore_config PRIVATE Boost::headers ${CMAKE_DL_LIBS})

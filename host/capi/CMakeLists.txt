@@ -1,11 +1,16 @@
 add_library(vecstore SHARED
   boundary.cpp
   common.cpp
+  file.cpp
+  host.cpp
+  reader.cpp
 )
 add_library(vecstore::vecstore ALIAS vecstore)
 target_link_libraries(vecstore PUBLIC vecstore_api)
 target_link_libraries(vecstore PRIVATE
   vecstore_base
+  vecstore_layout
+  vecstore_store
 )
 target_compile_definitions(vecstore PRIVATE VECSTORE_VERSION="${PROJECT_VERSION}")
 

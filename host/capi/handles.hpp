@@ -15,4 +15,5 @@ struct vs_host {
 struct vs_file {
   std::shared_ptr<vs::Host> host;
   std::shared_ptr<vs::RowFile> rows;
+  const char* format;
 };

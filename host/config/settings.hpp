@@ -15,22 +15,37 @@ constexpr uint64_t kGiB = 1024 * kMiB;
 
 enum class DirectMode { kAuto, kOn, kOff };
 
+// A key of a [backend.NAME] table. Only the plugin's manifest knows whether it is valid.
+struct PluginOption {
+  std::string type;    // "bool", "integer" (not negative), "string" or "other"
+  std::string value;   // as the plugin gets it
+  std::string origin;  // file and line
+};
+
+struct PluginSettings {
+  std::optional<uint32_t> queue_depth;
+  std::optional<uint32_t> queues;
+  std::map<std::string, PluginOption> options;
+};
+
 struct BackendSettings {
   std::vector<std::string> order;  // empty for "auto"
   bool fallback = true;
   DirectMode direct = DirectMode::kAuto;
   std::optional<uint64_t> memory_budget;  // in bytes; unset for what is free
   std::optional<std::vector<std::string>> plugin_dirs;
+  std::map<std::string, PluginSettings> plugins;  // by name
+  std::string order_origin;                       // file and line
 };
 
 struct ReadSettings {
-  bool coalesce = true;              // false: one request per row
-  uint64_t merge_gap = 8 * kKiB;     // unwanted bytes worth reading to save a request
-  uint64_t max_request = 128 * kKiB; // in bytes; a larger row is still one request
+  bool coalesce = true;               // false: one request per row
+  uint64_t merge_gap = 8 * kKiB;      // unwanted bytes worth reading to save a request
+  uint64_t max_request = 128 * kKiB;  // in bytes; a larger row is still one request
 };
 
 struct ScanSettings {
-  uint64_t readahead = 8 * kMiB;  // the largest window, in bytes; 0 for none
+  uint64_t readahead = 4 * kMiB;  // the largest window, in bytes; 0 for none
 };
 
 struct SearchSettings {

@@ -1,0 +1,9 @@
+vecstore_add_part(store
+  prefetch_window.cpp
+  read_ahead.cpp
+  reader.cpp
+  row_file.cpp
+  row_stream.cpp
+  scan.cpp
+  spans.cpp)
+target_link_libraries(vecstore_store PUBLIC vecstore_backend)

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "backend/backends.hpp"
 #include "base/executor.hpp"
 #include "base/log.hpp"
 #include "config/settings.hpp"
@@ -11,17 +12,25 @@ namespace vs {
 // What everything opened from one vs_host shares. Safe to share between threads.
 class Host {
  public:
-  Host(Settings settings, Log log, Executor::Lent executor);
-  ~Host();
+  // Checks the settings against the plugins' manifests.
+  Host(Settings settings, Log log, Executor::Lent executor)
+      : settings_(std::move(settings)),
+        log_(log),
+        executor_(executor),
+        backends_({settings_, log_, executor_, counters_}) {}
 
   const Settings& settings() const { return settings_; }
   const Log& log() const { return log_; }
   Executor& executor() { return executor_; }
+  Counters& counters() { return counters_; }
+  Backends& backends() { return backends_; }
 
  private:
+  Counters counters_;
   Settings settings_;
   Log log_;
   Executor executor_;
+  Backends backends_;
 };
 
 }  // namespace vs

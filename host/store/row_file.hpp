@@ -7,6 +7,9 @@
 #include <span>
 #include <string>
 
+#include "backend/pipeline.hpp"
+#include "backend/served_file.hpp"
+#include "base/checksum.hpp"
 #include "base/element.hpp"
 #include "base/file.hpp"
 #include "store/host.hpp"
@@ -24,12 +27,6 @@ struct RowLayout {
   uint32_t row_bytes() const { return dimension * dtype_bytes(dtype); }
 };
 
-enum class FileRole {
-  kForeign,  // may change under us, so `auto` never maps it
-  kSegment,  // a collection's own immutable file
-  kScratch,  // a writer's spool: read once or twice, and no claim on the memory budget
-};
-
 struct RowFileOptions {
   FileRole role = FileRole::kForeign;
   // The row_checksum of each row, checked whenever it is read; or empty. Must outlive the file.
@@ -38,6 +35,9 @@ struct RowFileOptions {
   uint64_t data_set_bytes = 0;
 };
 
+// Opens a file for reading. A directory, a pipe or a device is refused, without waiting for it.
+File open_regular_file(const std::string& path);
+
 // The rows of an open file, and the backend that serves them. Safe to share between threads.
 class RowFile {
  public:
@@ -45,14 +45,51 @@ class RowFile {
   static std::shared_ptr<RowFile> open(std::shared_ptr<Host> host, File file,
                                        const RowLayout& layout, const RowFileOptions& options);
 
-  const RowLayout& layout() const;
-  const std::string& path() const;
+  RowFile(std::shared_ptr<Host> host, File file, const RowLayout& layout,
+          const RowFileOptions& options);
+
+  Host& host() const { return *host_; }
+  const ServedFile& served() const { return served_; }
+  const RowLayout& layout() const { return layout_; }
+  const std::string& path() const { return served_.file().path(); }
   // Lives as long as the host.
-  const char* backend_name() const;
-  vs_direct direct() const;
+  const char* backend_name() const { return served_.attachment().backend.name().c_str(); }
+  vs_direct direct() const { return served_.attachment().direct; }
 
   // Drops the file from the page cache, and returns how many bytes stayed.
-  uint64_t evict() const;
+  uint64_t evict() const { return served_.evict(); }
+
+  // Where `count` consecutive rows lie: at least one, and no more than suit one request.
+  ByteRange bytes_of(uint64_t first_row, uint64_t count) const {
+    return {&served_, layout_.offset_bytes + first_row * layout_.stride_bytes,
+            static_cast<uint32_t>((count - 1) * layout_.stride_bytes + row_bytes_)};
+  }
+
+  // Throws VS_BAD_ARGUMENT unless the file has these rows. `position` is the error's.
+  void check_range(int64_t first_row, uint64_t count, int64_t position = -1) const {
+    const auto first = static_cast<uint64_t>(first_row);
+    if (first > layout_.row_count || count > layout_.row_count - first) {
+      fail_range(first_row, count, position);
+    }
+  }
+  // If the file is mapped, throws unless it still reaches to the end of this row.
+  void check_mapping(uint64_t row) const;
+  // Throws VS_CORRUPT if the row has a checksum and does not match it.
+  void verify(uint64_t row, const std::byte* data) const {
+    if (!checksums_.empty() && row_checksum({data, row_bytes_}) != checksums_[row]) {
+      fail_checksum(row);
+    }
+  }
+
+ private:
+  [[noreturn]] void fail_range(int64_t first_row, uint64_t count, int64_t position) const;
+  [[noreturn]] void fail_checksum(uint64_t row) const;
+
+  std::shared_ptr<Host> host_;
+  RowLayout layout_;
+  uint32_t row_bytes_;
+  std::span<const uint32_t> checksums_;
+  ServedFile served_;
 };
 
 }  // namespace vs

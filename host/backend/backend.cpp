@@ -1,0 +1,89 @@
+#include "backend/backend.hpp"
+
+#include <vector>
+
+#include "backend/builtin.hpp"
+#include "backend/loader.hpp"
+#include "config/spelling.hpp"
+
+namespace vs {
+namespace {
+
+std::string_view describe_type(const std::string& type) {
+  if (type == "bool") return "true or false, without quotes";
+  return type == "integer" ? "a whole number that is not negative" : "a string, in quotes";
+}
+
+}  // namespace
+
+Backend::Backend(const Environment& environment, std::string name, std::optional<Manifest> manifest,
+                 std::string defect)
+    : environment_(environment),
+      name_(std::move(name)),
+      manifest_(std::move(manifest)),
+      defect_(std::move(defect)) {
+  const auto& tables = environment.settings.backend.plugins;
+  if (const auto table = tables.find(name_); table != tables.end()) settings_ = table->second;
+  if (name_ == kBuiltinName) calls_ = &builtin_backend();
+  if (defect_.empty()) check_options();
+}
+
+void Backend::check_options() const {
+  const auto types = manifest_ ? manifest_->option_types : decltype(Manifest::option_types)();
+  std::vector<std::string> known = {"queue_depth", "queues"};
+  for (const auto& [key, type] : types) known.push_back(key);
+  const std::string table = cat("backend.", name_, '.');
+
+  for (const auto& [key, option] : settings_.options) {
+    const auto type = types.find(key);
+    if (type == types.end()) {
+      fail(VS_BAD_CONFIG, option.origin, ": unknown key ", table, key, "; did you mean ", table,
+           nearest_spelling(key, known), "? This table takes ", join(known));
+    }
+    if (type->second != option.type) {
+      fail(VS_BAD_CONFIG, option.origin, ": ", table, key, " has a wrong value; use ",
+           describe_type(type->second));
+    }
+  }
+}
+
+Store& Backend::store() {
+  State& state = state_.get();
+  const std::lock_guard lock(state.mutex);
+  if (state.store != nullptr) return *state.store;
+  if (calls_ == nullptr) {
+    if (!manifest_) fail(VS_UNAVAILABLE, defect_);
+    LoadedPlugin plugin = load_plugin(*manifest_);
+    state.status.library_version = std::move(plugin.library_version);
+    calls_ = plugin.calls;
+  }
+  state.store = new Store(environment_, *calls_, settings_);
+  return *state.store;
+}
+
+BackendStatus Backend::status() {
+  if (!defect_.empty()) return {VS_BACKEND_REFUSED, defect_};
+  State& state = state_.get();
+  const std::lock_guard lock(state.mutex);
+  return state.status;
+}
+
+void Backend::record(BackendStatus status) {
+  State& state = state_.get();
+  std::unique_lock lock(state.mutex);
+  const bool is_news = status.reason != state.status.reason && !status.reason.empty();
+  status.library_version = state.status.library_version;
+  state.status = status;
+  lock.unlock();
+  if (is_news) environment_.log(VS_LOG_WARNING, "backend ", name_, ": ", status.reason);
+}
+
+void Backend::add_counters(vs_counters& totals) {
+  if (const Store* store = state_.get().store) store->add_counters(totals);
+}
+
+void Backend::State::abandon() {
+  if (Store* inherited = store) inherited->abandon();
+}
+
+}  // namespace vs

@@ -1,0 +1,127 @@
+#include "backend/backends.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "config/spelling.hpp"
+
+namespace vs {
+namespace {
+
+constexpr const char* kStandardNames[] = {"io_uring", "libaio", "pread", "mmap"};
+
+// The orders of "auto".
+constexpr const char* kDirectOrder[] = {"io_uring", "libaio", "pread", "mmap"};
+constexpr const char* kCachedOrder[] = {"mmap", "io_uring", "pread", "libaio"};
+
+}  // namespace
+
+Backends::Backends(const Environment& environment)
+    : environment_(environment),
+      memory_budget_(environment.settings.backend.memory_budget),
+      directories_(environment.settings.backend.plugin_dirs.value_or(default_plugin_dirs())) {
+  std::map<std::string, std::string> manifests = find_manifests(directories_);
+  manifests.erase(kBuiltinName);
+  for (const char* name : kStandardNames) add(name, manifests[name]);
+  std::vector<std::string> known = {kBuiltinName, "auto"};
+  for (const auto& [name, path] : manifests) {
+    add(name, path);
+    known.push_back(name);
+  }
+  const BackendSettings& settings = environment.settings.backend;
+  for (const std::string& name : settings.order) {
+    check_spelling(name, known);
+    if (name != kBuiltinName) add(name, "");
+  }
+  all_.push_back(std::make_unique<Backend>(environment_, kBuiltinName, std::nullopt, ""));
+
+  for (const auto& [name, table] : settings.plugins) {
+    if (find(name) != nullptr) continue;
+    environment.log(VS_LOG_WARNING, "[backend.", name, "] has no effect, since no such backend is ",
+                    "installed; the nearest name is ", nearest_spelling(name, known));
+  }
+}
+
+void Backends::add(const std::string& name, const std::string& manifest_path) {
+  if (find(name) != nullptr) return;
+  std::optional<Manifest> manifest;
+  std::string defect;
+  if (manifest_path.empty()) {
+    defect = describe_missing(name);
+  } else {
+    try {
+      manifest = read_manifest(manifest_path);
+    } catch (const Error& error) {
+      // A passing shortage must not disable a backend for the life of the host.
+      if (error.os_errno() == EMFILE || error.os_errno() == ENFILE) throw;
+      defect = error.what();
+    }
+  }
+  all_.push_back(std::make_unique<Backend>(environment_, name, manifest, defect));
+}
+
+// A backend that is missing is skipped, but a slip of the finger should not pass for one.
+void Backends::check_spelling(const std::string& name, std::span<const std::string> known) const {
+  const std::string& nearest = nearest_spelling(name, known);
+  if (std::ranges::count(known, name) > 0) return;
+  if (edit_distance(name, nearest) > (nearest.size() + 1) / 3) return;
+  fail(VS_BAD_CONFIG, environment_.settings.backend.order_origin, ": unknown backend \"", name,
+       "\" in backend.order; did you mean \"", nearest, "\"?");
+}
+
+Backend* Backends::find(const std::string& name) const {
+  const auto found = std::ranges::find(all_, name, &Backend::name);
+  return found != all_.end() ? found->get() : nullptr;
+}
+
+std::string Backends::describe_missing(const std::string& name) const {
+  std::string package = "vecstore-backend-" + name;
+  std::ranges::replace(package, '_', '-');
+  const bool is_standard = std::ranges::count(kStandardNames, name) > 0;
+  return cat("is not installed: there is no ", name, ".toml in ",
+             directories_.empty() ? "any plugin directory" : join(directories_, " or "),
+             "; install ", is_standard ? "the package " + package : "it",
+             ", or name its directory in backend.plugin_dirs");
+}
+
+std::vector<Backend*> Backends::order(bool direct, bool may_map) const {
+  const BackendSettings& settings = environment_.settings.backend;
+  std::vector<Backend*> order;
+  order.reserve(all_.size());
+  for (const std::string& name : settings.order) order.push_back(find(name));
+  if (order.empty()) {
+    for (const std::string name : direct ? kDirectOrder : kCachedOrder) {
+      if (name != "mmap" || may_map) order.push_back(find(name));
+    }
+  }
+  if (!settings.fallback) return {order.front()};
+  if (!direct) {
+    // Without direct I/O these read one request at a time.
+    std::ranges::stable_partition(order, [](const Backend* backend) {
+      return backend->direct_support() != DirectSupport::kRequired &&
+             backend->name() != kBuiltinName;
+    });
+  }
+  if (std::ranges::count(order, all_.back().get()) == 0) order.push_back(all_.back().get());
+  return order;
+}
+
+vs_counters Backends::counters() const {
+  const Counters& own = environment_.counters;
+  vs_counters totals{};
+  totals.vectors_read = own.vectors_read.value();
+  totals.vectors_prefetched = own.vectors_prefetched.value();
+  totals.requests = own.requests.value();
+  totals.bytes_read = own.bytes_read.value();
+  totals.system_calls = own.system_calls.value();
+  totals.queue_depth_sum = own.queue_depth_sum.value();
+  totals.wait_ns = own.wait_ns.value();
+  totals.readahead_bytes = own.readahead_bytes.value();
+  totals.readahead_wasted_bytes = own.readahead_wasted_bytes.value();
+  totals.fallbacks = own.fallbacks.value();
+  totals.live_descriptors = own.live_descriptors.value();
+  for (const auto& backend : all_) backend->add_counters(totals);
+  return totals;
+}
+
+}  // namespace vs

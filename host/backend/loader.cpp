@@ -1,0 +1,133 @@
+#include "backend/loader.hpp"
+
+#include <fcntl.h>
+#include <link.h>
+
+#include <cstring>
+
+#define BOOST_DLL_USE_STD_FS
+#include <boost/dll/shared_library.hpp>
+
+#include "backend/machine.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace vs {
+namespace {
+
+constexpr std::string_view kReinstall = "; reinstall the plugin";
+constexpr const char* kEntryPoint = "vs_plugin_entry";
+
+template <class T>
+T read_struct(const File& file, uint64_t offset_bytes) {
+  T value{};
+  file.read_at(offset_bytes, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+// The dynamic loader maps segments without looking at the file's size, and dies of SIGBUS if the
+// file is too short for them.
+void check_object(const std::string& path) {
+  const File file = File::open(path, O_RDONLY | O_NONBLOCK);
+  const uint64_t file_bytes = file.size_bytes();
+  const auto require_bytes = [&](uint64_t offset_bytes, uint64_t bytes) {
+    if (offset_bytes > file_bytes || bytes > file_bytes - offset_bytes) {
+      fail(VS_UNAVAILABLE, path, ": is cut short at ", file_bytes, " bytes", kReinstall);
+    }
+  };
+  require_bytes(0, SELFMAG);
+  if (std::memcmp(read_struct<std::array<char, SELFMAG>>(file, 0).data(), ELFMAG, SELFMAG) != 0) {
+    fail(VS_UNAVAILABLE, path, ": is not a shared object", kReinstall);
+  }
+  require_bytes(0, sizeof(ElfW(Ehdr)));
+  const auto header = read_struct<ElfW(Ehdr)>(file, 0);
+  if (header.e_phentsize != sizeof(ElfW(Phdr))) {
+    fail(VS_UNAVAILABLE, path, ": is not built for this kind of machine", kReinstall);
+  }
+  require_bytes(header.e_phoff, header.e_phnum * sizeof(ElfW(Phdr)));
+  for (size_t index = 0; index < header.e_phnum; ++index) {
+    const auto segment = read_struct<ElfW(Phdr)>(file, header.e_phoff + index * sizeof(ElfW(Phdr)));
+    if (segment.p_type == PT_LOAD) require_bytes(segment.p_offset, segment.p_filesz);
+  }
+}
+
+void check_abi(uint32_t abi, const std::string& path) {
+  if (abi == VS_PLUGIN_ABI) return;
+  fail(VS_UNAVAILABLE, path, ": is built for plugin ABI ", abi, ", and this vecstore has ABI ",
+       VS_PLUGIN_ABI, "; upgrade ", abi > VS_PLUGIN_ABI ? "vecstore" : "the plugin");
+}
+
+boost::dll::shared_library open_object(const Manifest& manifest) {
+  namespace mode = boost::dll::load_mode;
+  // Never unloaded, since an executor may run one of its tasks arbitrarily late.
+  const auto flags = mode::rtld_now | mode::rtld_local | static_cast<mode::type>(RTLD_NODELETE);
+  try {
+    return boost::dll::shared_library(manifest.object_path, flags);
+  } catch (const std::system_error& error) {
+    // Boost puts the loader's words between its own and an errno that it makes up.
+    constexpr std::string_view kOpening = "(dlerror: ";
+    std::string_view cause = error.what();
+    if (const size_t start = cause.find(kOpening); start != std::string_view::npos) {
+      cause = cause.substr(0, cause.rfind(')')).substr(start + kOpening.size());
+    }
+    fail(VS_UNAVAILABLE, manifest.object_path, ": cannot be loaded: ", cause, "; install ",
+         manifest.library.empty() ? "what it needs" : manifest.library,
+         ", or reinstall the plugin");
+  }
+}
+
+const vs_plugin& enter(const Manifest& manifest) {
+  const std::string& path = manifest.object_path;
+  const boost::dll::shared_library object = open_object(manifest);
+  const vs_plugin* plugin =
+      object.has(kEntryPoint) ? object.get<const vs_plugin*()>(kEntryPoint)() : nullptr;
+  if (plugin == nullptr) {
+    fail(VS_UNAVAILABLE, path, ": is not a vecstore plugin: it has no working ", kEntryPoint,
+         kReinstall);
+  }
+  check_abi(plugin->abi, path);
+  if (plugin->size < sizeof(vs_plugin) || plugin->capability == nullptr ||
+      plugin->name == nullptr) {
+    fail(VS_UNAVAILABLE, path, ": gives an incomplete vs_plugin", kReinstall);
+  }
+  if (manifest.name != plugin->name) {
+    fail(VS_UNAVAILABLE, path, ": is the plugin \"", plugin->name, "\", not \"", manifest.name, '"',
+         kReinstall);
+  }
+  return *plugin;
+}
+
+// Fields that a later revision adds must be looked for by `size`, not required here.
+bool is_complete(const vs_vector_store& calls) {
+  return calls.size >= offsetof(vs_vector_store, counters) + sizeof calls.counters &&
+         calls.create && calls.destroy && calls.attach && calls.detach && calls.probe &&
+         calls.queue_create && calls.queue_destroy && calls.queue_abandon && calls.submit &&
+         calls.reap;
+}
+
+}  // namespace
+
+LoadedPlugin load_plugin(const Manifest& manifest) {
+  check_abi(manifest.abi, manifest.object_path);
+  if (const std::string kernel = kernel_release(); !version_at_least(kernel, manifest.min_kernel)) {
+    fail(VS_UNAVAILABLE, "needs Linux ", manifest.min_kernel, " or later, and this kernel is ",
+         kernel, "; upgrade the kernel");
+  }
+  check_object(manifest.object_path);
+  const vs_plugin& plugin = enter(manifest);
+
+  const char* version = plugin.library_version != nullptr ? plugin.library_version() : nullptr;
+  if (version != nullptr && !version_at_least(version, manifest.min_library_version)) {
+    fail(VS_UNAVAILABLE, "needs ", manifest.library, ' ', manifest.min_library_version,
+         " or later, and ", version, " is loaded; upgrade ", manifest.library);
+  }
+  const auto* calls = static_cast<const vs_vector_store*>(
+      plugin.capability(VS_CAPABILITY_VECTOR_STORE, VS_VECTOR_STORE_REVISION));
+  if (calls == nullptr || !is_complete(*calls)) {
+    fail(VS_UNAVAILABLE, manifest.object_path, ": lacks revision ", VS_VECTOR_STORE_REVISION,
+         " of the " VS_CAPABILITY_VECTOR_STORE " capability; install a plugin for this release");
+  }
+  return {calls, version != nullptr ? version : ""};
+}
+
+}  // namespace vs

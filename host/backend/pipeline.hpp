@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backend/served_file.hpp"
+#include "base/pages.hpp"
+
+namespace vs {
+
+struct ByteRange {
+  const ServedFile* file;
+  uint64_t offset_bytes;
+  uint32_t bytes;  // at least 1
+};
+
+// Names a read from its start to its release. Small, so callers can index their own tables with it.
+using Ticket = uint32_t;
+
+// One thread's reads in flight, on whichever backends serve their files. Holds a queue of a backend
+// only while it has unreleased reads there. When a backend fails, or a fork leaves the queues with
+// the parent, it reads what was lost itself and the files move on.
+//
+// After an exception, only clear() and the destructor may be called.
+class Pipeline {
+ public:
+  Pipeline(const Environment& environment, Priority priority)
+      : environment_(environment), priority_(priority) {}
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline() { clear(); }
+
+  // Adds a read to those that submit() starts. Nothing if there is no room, or no queue to be had.
+  // The file must outlive the release.
+  std::optional<Ticket> stage(const ByteRange& range);
+  // As stage, but reads synchronously rather than give up.
+  Ticket stage_or_read(const ByteRange& range);
+  void submit();
+
+  // Takes completions. With `wait`, some read has arrived afterwards, unless none was in flight.
+  void reap(bool wait);
+  // The reads that have arrived since the list was last cleared, which is the caller's to do.
+  std::vector<Ticket>& arrived() { return arrived_; }
+  // For callers that take reads in their own order instead: submits, and waits for this one.
+  void await(Ticket ticket);
+
+  // The bytes of a read that has arrived, valid until the next call that is not const or a release.
+  // Throws if the file could not be read.
+  const std::byte* data(Ticket ticket) const {
+    const Read& read = reads_[ticket];
+    if (read.status != 0) raise(read);
+    return read.data;
+  }
+  // The read must have arrived.
+  void release(Ticket ticket);
+  // Waits for all reads in flight, and releases every ticket.
+  void clear() noexcept;
+
+  bool is_idle() const { return free_.size() == reads_.size(); }
+  uint64_t request_count() const { return request_count_; }
+  uint64_t requested_bytes() const { return requested_bytes_; }
+
+ private:
+  struct Read {
+    ByteRange range{};
+    const Attachment* attachment = nullptr;
+    Queue* queue = nullptr;  // null unless it holds room there
+    const std::byte* data = nullptr;
+    uint64_t arena_offset = 0;
+    uint32_t asked_bytes = 0;
+    uint32_t skipped_bytes = 0;
+    int status = 0;
+    bool in_flight = false;
+    Pages own_buffer;  // for a synchronous read
+  };
+
+  struct Lane {
+    Store* store;
+    Queue* queue;
+  };
+
+  [[noreturn]] static void raise(const Read& read);
+  Queue* queue_for(const ServedFile& file, const Attachment*& attachment);
+  bool is_safe_to_touch(const ByteRange& range, const Attachment& attachment);
+  Ticket next_ticket();
+  void reap_queue(Queue& queue, uint32_t least);
+  void arrive(Ticket ticket);
+  void read_here(Read& read, ReadTarget target);
+  void check_failed_read(Read& read, int status);
+  void abort_queue(Queue& queue, const char* action, int status);
+  void adopt_after_fork();
+  void reread(const Queue& lost);
+  void drop_lane(const Queue& queue);
+  void publish_counts();
+
+  const Environment& environment_;
+  Priority priority_;
+  uint64_t generation_ = fork_generation();
+  std::vector<Lane> lanes_;
+  std::vector<Read> reads_;  // by ticket
+  std::vector<Ticket> free_;
+  std::vector<Ticket> arrived_;
+  Pages spare_buffer_;
+  const ServedFile* measured_file_ = nullptr;  // since the last submit
+  uint64_t measured_bytes_ = 0;
+  uint64_t request_count_ = 0;
+  uint64_t requested_bytes_ = 0;
+  uint64_t published_count_ = 0;
+  uint64_t published_bytes_ = 0;
+};
+
+}  // namespace vs

@@ -1,0 +1,229 @@
+#include "backend/served_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/pages.hpp"
+
+namespace vs {
+namespace {
+
+// The segments of a collection share its directory.
+std::string data_set_of(const File& file, FileRole role) {
+  if (role != FileRole::kSegment) return file.path();
+  return file.path().substr(0, file.path().rfind('/') + 1);
+}
+
+uint64_t count_cached_bytes(const File& file) {
+  const uint64_t file_bytes = file.size_bytes();
+  const Pages mapping = Pages::map_file(file.descriptor(), file_bytes, file.path());
+  std::vector<unsigned char> pages(64 * kKiB);
+  const uint64_t step_bytes = pages.size() * page_bytes();
+  uint64_t cached_pages = 0;
+  for (uint64_t offset = 0; offset < file_bytes; offset += step_bytes) {
+    const uint64_t bytes = std::min(step_bytes, file_bytes - offset);
+    if (mincore(mapping.data() + offset, bytes, pages.data()) != 0) {
+      fail_errno(errno, "find out how much of it is cached", file.path());
+    }
+    for (uint64_t page = 0; page < divide_up(bytes, page_bytes()); ++page) {
+      cached_pages += pages[page] & 1U;
+    }
+  }
+  return std::min(cached_pages * page_bytes(), file_bytes);
+}
+
+}  // namespace
+
+Attachment::Attachment(Backend& owner, ReadTarget read_target, uint64_t file_bytes)
+    : backend(owner),
+      store(owner.store()),
+      target(read_target),
+      handle(store.attach(target, file_bytes)) {}
+
+ServedFile::ServedFile(Backends& backends, File file)
+    : backends_(backends), file_(std::move(file)), file_bytes_(file_.size_bytes()) {
+  backends_.environment().counters.live_descriptors += 1;
+}
+
+ServedFile::ServedFile(Backends& backends, File file, FileRole role, uint64_t data_set_bytes)
+    : ServedFile(backends, std::move(file)) {
+  if (wants_direct(role, std::max(data_set_bytes, file_bytes_))) try_direct();
+  order_ = backends_.order(bool(direct_.file), role == FileRole::kSegment);
+  current_ = select(0).release();
+  backends_.environment().log(VS_LOG_INFO, file_.path(), ": served by ",
+                              attachment().backend.name(),
+                              attachment().target.is_direct() ? ", direct" : ", cached");
+}
+
+ServedFile::~ServedFile() {
+  for (const Attachment* next = current_; next != nullptr;)
+    delete std::exchange(next, next->before);
+  backends_.environment().counters.live_descriptors -= direct_.file ? 2 : 1;
+}
+
+BackendStatus ServedFile::probe(Backends& backends, Backend& backend, File file) {
+  ServedFile served(backends, std::move(file));
+  if (served.settings().direct != DirectMode::kOff) served.try_direct();
+  served.order_ = {&backend};
+  try {
+    served.select(0);
+  } catch (const Error& error) {
+    if (error.status() != VS_UNAVAILABLE) throw;
+  }
+  return backend.status();
+}
+
+bool ServedFile::wants_direct(FileRole role, uint64_t data_set_bytes) {
+  if (settings().direct != DirectMode::kAuto) return settings().direct == DirectMode::kOn;
+  if (!settings().order.empty()) {
+    // Whoever names backends and no budget gets the first of them at its best.
+    const DirectSupport first = backends_.find(settings().order.front())->direct_support();
+    if (first == DirectSupport::kNever) return false;
+    if (first == DirectSupport::kRequired || !settings().memory_budget) return true;
+  }
+  const auto claim = backends_.memory_budget().claim(data_set_of(file_, role), data_set_bytes);
+  if (role != FileRole::kScratch) claim_ = claim;
+  return !claim;
+}
+
+void ServedFile::try_direct() {
+  direct_ = open_direct(file_);
+  if (direct_.file) backends_.environment().counters.live_descriptors += 1;
+}
+
+std::unique_ptr<Attachment> ServedFile::select(size_t first_rank) const {
+  const Pages sample = read_sample();
+  std::string refusals;
+  int os_errno = 0;
+  for (size_t rank = first_rank; rank < order_.size(); ++rank) {
+    Backend& backend = *order_[rank];
+    try {
+      std::unique_ptr<Attachment> attachment = attach(backend, sample.bytes());
+      attachment->rank = rank;
+      return attachment;
+    } catch (const Error& error) {
+      backend.record({VS_BACKEND_REFUSED, error.what(),
+                      direct_.refusal.empty() ? VS_DIRECT_OFF : VS_DIRECT_REFUSED});
+      if (refusals.find(error.what()) == std::string::npos) {
+        refusals += cat(refusals.empty() ? "" : ". ", backend.name(), ": ", error.what());
+      }
+      if (os_errno == 0) os_errno = error.os_errno();
+    }
+  }
+  throw Error(VS_UNAVAILABLE,
+              cat(file_.path(), ": no permitted backend can read it. ", refusals,
+                  settings().fallback ? "" : ". Fallback is off, so no other was tried"),
+              os_errno);
+}
+
+// The start of the file, for backends to read again. An error here is the file's, not theirs.
+Pages ServedFile::read_sample() const {
+  const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(file_bytes_, page_bytes()));
+  if (bytes == 0) return {};
+  Pages sample(page_bytes());
+  const ReadTarget target = direct_.file ? direct_.target() : ReadTarget{file_.descriptor()};
+  const int status = pread_range(target, {0, bytes, target.alignment}, sample.data()).status;
+  if (status != 0) fail_read(status, 0, bytes);
+  return sample;
+}
+
+std::unique_ptr<Attachment> ServedFile::attach(Backend& backend,
+                                               std::span<const std::byte> sample) const {
+  const bool can_go_direct = backend.direct_support() != DirectSupport::kNever;
+  const bool direct = can_go_direct && direct_.file;
+  if (!direct && settings().direct == DirectMode::kOn) {
+    fail(VS_UNAVAILABLE, can_go_direct ? direct_.refusal : "cannot read with O_DIRECT",
+         ", and backend.direct is \"on\"; set that to \"auto\", or use another ",
+         can_go_direct ? "file system" : "backend");
+  }
+  const ReadTarget target = direct ? direct_.target() : ReadTarget{file_.descriptor()};
+  auto attachment = std::make_unique<Attachment>(backend, target, file_bytes_);
+  if (can_go_direct) attachment->direct = direct_.state;
+
+  Store& store = attachment->store;
+  sample = sample.first(std::min<uint64_t>(sample.size(), file_bytes_));
+  if (!sample.empty()) {
+    const AlignedRange range(0, static_cast<uint32_t>(sample.size()), target.alignment);
+    store.probe(attachment->handle, range, sample);
+  }
+  // A backend that cannot have a single queue should be refused now, not in the first query.
+  if (store.open_queue_count() == 0) {
+    if (Queue* queue = store.take_queue(Priority::kQuery)) queue->give_back();
+  }
+
+  std::string caveat;
+  if (attachment->direct == VS_DIRECT_REFUSED) {
+    caveat = direct_.refusal +
+             ", so reads go through the page cache; for direct I/O use ext4 or XFS, or else set "
+             "backend.direct to \"off\"";
+  }
+  backend.record({VS_BACKEND_USABLE, caveat, attachment->direct, direct ? target.alignment : 0});
+  return attachment;
+}
+
+// In a forked child, whose backends start afresh.
+const Attachment& ServedFile::reattach(const Attachment& inherited) const {
+  replace(inherited, select(inherited.rank));
+  return *current_.load();
+}
+
+bool ServedFile::replace(const Attachment& old, std::unique_ptr<Attachment> fresh) const {
+  const Attachment* expected = &old;
+  fresh->before = &old;
+  if (!current_.compare_exchange_strong(expected, fresh.get())) return false;
+  [[maybe_unused]] const Attachment* owned_by_current = fresh.release();
+  return true;
+}
+
+void ServedFile::fall_back(const Attachment& failed, const std::string& cause, int os_errno) const {
+  if (current_.load() != &failed) return;
+  const bool is_last = failed.rank + 1 == order_.size();
+  if (is_last && settings().fallback) return;
+  failed.backend.record({VS_BACKEND_REFUSED, "failed in service: " + cause, failed.direct});
+  if (is_last) {
+    throw Error(VS_UNAVAILABLE,
+                cat(file_.path(), ": backend ", failed.backend.name(), " failed: ", cause,
+                    ". Fallback is off, so no other took over"),
+                os_errno);
+  }
+  if (replace(failed, select(failed.rank + 1))) {
+    backends_.environment().counters.fallbacks += 1;
+    backends_.environment().log(VS_LOG_WARNING, file_.path(), ": ", attachment().backend.name(),
+                                " takes over from ", failed.backend.name());
+  }
+}
+
+ReadTarget ServedFile::plainest_target() const {
+  return settings().direct == DirectMode::kOn ? direct_.target() : ReadTarget{file_.descriptor()};
+}
+
+void ServedFile::require_bytes(uint64_t bytes) const {
+  if (file_.size_bytes() < bytes) fail_read(ENODATA, 0, bytes);
+}
+
+void ServedFile::fail_read(int status, uint64_t offset_bytes, uint64_t end_bytes) const {
+  if (status != ENODATA) {
+    fail_errno(status, cat("read bytes ", offset_bytes, " to ", end_bytes), file_.path());
+  }
+  fail(VS_CORRUPT, file_.path(), ": is cut short: it had ", file_bytes_,
+       " bytes when it was opened, and now ends before byte ", end_bytes,
+       "; restore it, and replace files by renaming rather than in place");
+}
+
+uint64_t ServedFile::evict() const {
+  // The kernel keeps pages that are dirty or mapped.
+  fdatasync(file_.descriptor());
+  for (const Attachment* next = &attachment(); next != nullptr; next = next->before) {
+    if (next->generation != fork_generation()) break;
+    next->store.advise(next->handle, VS_ADVICE_DROP, 0, file_bytes_);
+  }
+  const int status = posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+  if (status != 0) fail_errno(status, "drop it from the page cache", file_.path());
+  return count_cached_bytes(file_);
+}
+
+}  // namespace vs

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/backends.hpp"
+#include "backend/direct_io.hpp"
+#include "base/file.hpp"
+#include "base/fork.hpp"
+
+namespace vs {
+
+enum class FileRole {
+  kForeign,  // may change under us, so `auto` never maps it
+  kSegment,  // a collection's own immutable file
+  kScratch,  // a writer's spool: read once or twice, and no claim on the memory budget
+};
+
+// A file as one backend in one process serves it. Never changes, and lives as long as the file.
+struct Attachment {
+  Attachment(Backend& owner, ReadTarget read_target, uint64_t file_bytes);
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment() { store.detach(handle); }
+
+  Backend& backend;
+  Store& store;
+  ReadTarget target;
+  vs_store_file* handle;
+  uint64_t generation = fork_generation();
+  vs_direct direct = VS_DIRECT_OFF;
+  size_t rank = 0;                     // of the backend, in the file's order
+  const Attachment* before = nullptr;  // the one it replaced, which other threads may still use
+};
+
+// An open file, and the backend that serves it now. Safe to share between threads; takes no lock
+// but to change backends.
+class ServedFile {
+ public:
+  // Walks the order until a backend passes its probe, and keeps each refusal with its backend.
+  ServedFile(Backends& backends, File file, FileRole role, uint64_t data_set_bytes);
+  ServedFile(const ServedFile&) = delete;
+  ServedFile& operator=(const ServedFile&) = delete;
+  ~ServedFile();
+
+  // Tries one backend on a file, with direct I/O unless that is configured off.
+  static BackendStatus probe(Backends& backends, Backend& backend, File file);
+
+  const File& file() const { return file_; }
+
+  const Attachment& attachment() const {
+    const Attachment* current = current_.load(std::memory_order_acquire);
+    return current->generation == fork_generation() ? *current : reattach(*current);
+  }
+
+  // Hands the file to the next backend, unless another thread has. The last one stays. With
+  // fallback off it throws instead.
+  void fall_back(const Attachment& failed, const std::string& cause, int os_errno) const;
+
+  // For reads by the host itself when a backend is in doubt.
+  ReadTarget plainest_target() const;
+  // Throws unless the file still has that size. Touching a mapping beyond the end raises SIGBUS.
+  void require_bytes(uint64_t bytes) const;
+  // Throws the error for a read, ending at `end_bytes`, that completed with `status`.
+  [[noreturn]] void fail_read(int status, uint64_t offset_bytes, uint64_t end_bytes) const;
+
+  // Drops the file from the page cache, and returns how many bytes stayed.
+  uint64_t evict() const;
+
+ private:
+  ServedFile(Backends& backends, File file);
+
+  const BackendSettings& settings() const { return backends_.environment().settings.backend; }
+  bool wants_direct(FileRole role, uint64_t data_set_bytes);
+  void try_direct();
+  std::unique_ptr<Attachment> select(size_t first_rank) const;
+  Pages read_sample() const;
+  std::unique_ptr<Attachment> attach(Backend& backend, std::span<const std::byte> sample) const;
+  const Attachment& reattach(const Attachment& inherited) const;
+  bool replace(const Attachment& old, std::unique_ptr<Attachment> fresh) const;
+
+  Backends& backends_;
+  File file_;
+  uint64_t file_bytes_;
+  DirectFile direct_;
+  std::shared_ptr<const MemoryBudget::Claim> claim_;
+  std::vector<Backend*> order_;
+  mutable std::atomic<const Attachment*> current_ = nullptr;
+};
+
+}  // namespace vs

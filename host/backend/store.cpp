@@ -1,0 +1,154 @@
+#include "backend/store.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+#include "backend/clock.hpp"
+
+namespace vs {
+namespace {
+
+constexpr uint32_t kDefaultDepth = 128;
+constexpr uint32_t kDefaultQueues = 32;
+// A queue over mappings costs neither memory nor anything of the kernel's.
+constexpr uint32_t kDefaultMappedDepth = 512;
+constexpr uint32_t kDefaultMappedQueues = 256;
+constexpr uint64_t kLargestRowBytes = VS_MAX_DIMENSION * sizeof(float);
+
+QueueShape shape_for_queries(const Settings& settings, uint32_t depth) {
+  // Half again a page a request leaves room to refill while rows are being delivered.
+  const uint64_t usual_bytes = depth * page_bytes() * 3 / 2;
+  const uint64_t largest_bytes = std::max(settings.read.max_request, kLargestRowBytes);
+  return {depth, std::max(usual_bytes, 2 * (largest_bytes + 2 * page_bytes()))};
+}
+
+void check(int status, const char* action, vs_plugin_error& error) {
+  if (status == 0) return;
+  error.message[sizeof error.message - 1] = '\0';
+  const bool explained = error.message[0] != '\0';
+  throw Error(VS_UNAVAILABLE,
+              explained ? error.message : cat("cannot ", action, ": ", describe_errno(status)),
+              status);
+}
+
+void log_for_plugin(void* context, int32_t level, const char* message) {
+  const Log& log = static_cast<const Environment*>(context)->log;
+  if (log.callback != nullptr) log.callback(log.context, level, message);
+}
+
+int32_t run_for_plugin(void* context, Executor::Task task, void* argument) {
+  return static_cast<const Environment*>(context)->executor.run(task, argument);
+}
+
+}  // namespace
+
+Store::Store(const Environment& environment, const vs_vector_store& calls,
+             const PluginSettings& settings)
+    : environment_(environment),
+      calls_(calls),
+      services_{sizeof services_, environment.executor.concurrency(), &environment_, log_for_plugin,
+                run_for_plugin},
+      narrow_(shape_for_queries(
+          environment.settings,
+          settings.queue_depth.value_or(maps_files() ? kDefaultMappedDepth : kDefaultDepth))),
+      wide_{narrow_.depth, std::max(narrow_.arena_bytes, environment.settings.scan.readahead)},
+      queue_count_(settings.queues.value_or(maps_files() ? kDefaultMappedQueues : kDefaultQueues)),
+      first_wide_(std::max(1U, queue_count_ - std::max(1U, queue_count_ / 8))),
+      queues_(std::make_unique<Queue[]>(queue_count_)) {
+  std::vector<const char*> keys;
+  std::vector<const char*> values;
+  for (const auto& [key, option] : settings.options) {
+    keys.push_back(key.c_str());
+    values.push_back(option.value.c_str());
+  }
+  const vs_store_setup setup = {sizeof setup, static_cast<uint32_t>(keys.size()), keys.data(),
+                                values.data(), &services_};
+  vs_plugin_error error{};
+  check(calls_.create(&setup, &store_, &error), "start", error);
+}
+
+Store::~Store() {
+  queues_.reset();
+  calls_.destroy(store_);
+}
+
+vs_store_file* Store::attach(ReadTarget target, uint64_t file_bytes) {
+  const vs_store_file_setup setup = {sizeof setup, target.descriptor, file_bytes,
+                                     target.is_direct() ? target.alignment : 0, 0};
+  vs_store_file* file = nullptr;
+  vs_plugin_error error{};
+  check(calls_.attach(store_, &setup, &file, &error), "attach the file", error);
+  return file;
+}
+
+void Store::advise(vs_store_file* file, int32_t advice, uint64_t offset_bytes,
+                   uint64_t bytes) const {
+  if (calls_.advise != nullptr) calls_.advise(file, advice, offset_bytes, bytes);
+}
+
+void Store::probe(vs_store_file* file, const AlignedRange& range,
+                  std::span<const std::byte> expected) {
+  Pages buffer(range.asked_bytes);
+  // Files of zeros are common, and must not pass a backend that writes nothing.
+  std::ranges::transform(expected, buffer.data(), [](std::byte byte) { return ~byte; });
+  const vs_store_request request = {file, range.offset_bytes, 0,
+                                    0,    range.asked_bytes,  range.needed_bytes};
+  vs_plugin_error error{};
+  const int status = calls_.probe(store_, &request, buffer.data(), &error);
+  if (status == EINPROGRESS) buffer.leak();
+  check(status, "read", error);
+  if (std::memcmp(buffer.data(), expected.data(), expected.size()) != 0) {
+    fail(VS_UNAVAILABLE, "read wrong bytes in a trial; run `vecstore check-plugin` on it");
+  }
+}
+
+Queue* Store::take_queue(Priority priority) {
+  for (uint32_t index = priority == Priority::kQuery ? 0 : first_wide_; index < queue_count_;
+       ++index) {
+    Queue& queue = queues_[index];
+    if (!queue.try_take()) continue;
+    if (queue.is_open()) return &queue;
+    if (monotonic_ns() >= grow_after_ns_.load(std::memory_order_relaxed)) {
+      open_queue(queue, index < first_wide_ ? narrow_ : wide_);
+      return &queue;
+    }
+    queue.give_back();
+  }
+  return nullptr;
+}
+
+void Store::open_queue(Queue& queue, QueueShape shape) {
+  try {
+    vs_plugin_error error{};
+    check(queue.open(calls_, store_, shape, error), "create a queue", error);
+  } catch (...) {
+    queue.give_back();
+    throw;
+  }
+}
+
+void Store::pause_growth() {
+  constexpr int64_t kPauseNs = 1'000'000'000;
+  grow_after_ns_.store(monotonic_ns() + kPauseNs, std::memory_order_relaxed);
+}
+
+uint32_t Store::open_queue_count() const {
+  return static_cast<uint32_t>(std::ranges::count_if(queues(), &Queue::is_open));
+}
+
+void Store::add_counters(vs_counters& totals) const {
+  vs_store_counters counters{.size = sizeof counters};
+  if (calls_.counters != nullptr) calls_.counters(store_, &counters);
+  totals.system_calls += counters.system_calls;
+  totals.retries += counters.retries;
+  totals.live_descriptors += counters.live_descriptors;
+  totals.live_queues += open_queue_count();
+}
+
+void Store::abandon() {
+  for (Queue& queue : queues()) queue.abandon();
+}
+
+}  // namespace vs

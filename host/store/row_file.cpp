@@ -1,0 +1,63 @@
+#include "store/row_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+namespace vs {
+
+File open_regular_file(const std::string& path) {
+  File file = File::open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) fail_errno(errno, "examine it", path);
+  if (!S_ISREG(status.st_mode)) {
+    fail(VS_BAD_FORMAT, path,
+         S_ISDIR(status.st_mode)
+             ? ": is a directory; name a vector file, or open it as a collection"
+             : ": is not a regular file, so it cannot be read in place; save it to one first");
+  }
+  // io_uring takes O_NONBLOCK to mean that it must not wait for the device.
+  if (fcntl(file.descriptor(), F_SETFL, 0) != 0) fail_errno(errno, "set its flags", path);
+  return file;
+}
+
+std::shared_ptr<RowFile> RowFile::open(std::shared_ptr<Host> host, File file,
+                                       const RowLayout& layout, const RowFileOptions& options) {
+  if (!options.row_checksums.empty() && options.row_checksums.size() != layout.row_count) {
+    fail(VS_INTERNAL, file.path(), ": has ", layout.row_count, " rows but ",
+         options.row_checksums.size(), " checksums");
+  }
+  return std::make_shared<RowFile>(std::move(host), std::move(file), layout, options);
+}
+
+RowFile::RowFile(std::shared_ptr<Host> host, File file, const RowLayout& layout,
+                 const RowFileOptions& options)
+    : host_(std::move(host)),
+      layout_(layout),
+      row_bytes_(layout.row_bytes()),
+      checksums_(options.row_checksums),
+      served_(host_->backends(), std::move(file), options.role, options.data_set_bytes) {}
+
+void RowFile::check_mapping(uint64_t row) const {
+  if (served_.attachment().store.maps_files()) {
+    served_.require_bytes(bytes_of(row, 1).offset_bytes + row_bytes_);
+  }
+}
+
+void RowFile::fail_range(int64_t first_row, uint64_t count, int64_t position) const {
+  const std::string asked =
+      count == 1 ? cat("row ", first_row, " is") : cat(count, " rows from row ", first_row, " are");
+  const std::string valid = layout_.row_count == 0
+                                ? "no rows"
+                                : cat(layout_.row_count, " rows; use 0 to ", layout_.row_count - 1);
+  throw Error(VS_BAD_ARGUMENT, cat(path(), ": ", asked, " out of range: the file has ", valid), 0,
+              position);
+}
+
+void RowFile::fail_checksum(uint64_t row) const {
+  fail(VS_CORRUPT, path(), ": row ", row, ", at byte ", bytes_of(row, 1).offset_bytes,
+       ", does not match its checksum; restore the file from a copy");
+}
+
+}  // namespace vs

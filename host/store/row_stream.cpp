@@ -1,0 +1,132 @@
+#include "store/row_stream.hpp"
+
+#include <algorithm>
+
+namespace vs {
+namespace {
+
+// What a device has just written, or a mapping has not touched lately, is in no cache of the CPU.
+// Its own prefetcher follows a row once it has begun, but cannot guess where the next one starts.
+void prefetch_row(const std::byte* data, uint32_t row_bytes) {
+  constexpr uint32_t kLineBytes = 64;
+  constexpr uint32_t kHeadStartBytes = 1024;
+  for (uint32_t at = 0; at < std::min(row_bytes, kHeadStartBytes); at += kLineBytes) {
+    __builtin_prefetch(data + at);
+  }
+}
+
+}  // namespace
+
+RowStream::RowStream(Host& host, Priority priority)
+    : host_(host), pipeline_(host.backends().environment(), priority) {}
+
+void RowStream::push(std::span<const RowRef> rows) {
+  for (const RowRef& ref : rows) ref.file->check_range(static_cast<int64_t>(ref.row), 1);
+  forget_delivered_rows();
+  rows_.insert(rows_.end(), rows.begin(), rows.end());
+  if (host_.settings().read.coalesce) sort_by_place(std::span(rows_).last(rows.size()));
+  pending_ += rows.size();
+  refill(false);
+}
+
+// A stream that is never idle must not grow for ever.
+void RowStream::forget_delivered_rows() {
+  constexpr size_t kWorthMovingRows = 1024;
+  if (pending_ == 0) {
+    rows_.clear();
+    requested_ = 0;
+  }
+  if (rows_.size() < 2 * pending_ + kWorthMovingRows) return;
+  size_t oldest = requested_;
+  for (const Span& span : spans_) {
+    if (span.count > 0) oldest = std::min(oldest, span.first);
+  }
+  rows_.erase(rows_.begin(), rows_.begin() + static_cast<ptrdiff_t>(oldest));
+  requested_ -= oldest;
+  for (Span& span : spans_) span.first -= oldest;
+}
+
+// Returns how many requests it started.
+size_t RowStream::refill(bool must_progress) {
+  size_t started = 0;
+  for (; requested_ < rows_.size(); ++started) {
+    const std::span<const RowRef> waiting = std::span(rows_).subspan(requested_);
+    const size_t count = plan_span(waiting, host_.settings().read);
+    const RowRef& first = waiting.front();
+    const ByteRange range = first.file->bytes_of(first.row, waiting[count - 1].row - first.row + 1);
+    const std::optional<Ticket> ticket = must_progress && pipeline_.is_idle()
+                                             ? pipeline_.stage_or_read(range)
+                                             : pipeline_.stage(range);
+    if (!ticket) break;
+    if (*ticket >= spans_.size()) spans_.resize(std::max<size_t>(64, 2 * size_t{*ticket}));
+    spans_[*ticket] = {requested_, count};
+    requested_ += count;
+  }
+  pipeline_.submit();
+  stats_.requests = pipeline_.request_count();
+  stats_.bytes_read = pipeline_.requested_bytes();
+  return started;
+}
+
+void RowStream::poll(bool wait, RowVisitor visit) {
+  if (pending_ == 0) return;
+  if (pipeline_.is_idle()) refill(true);
+  pipeline_.reap(wait);
+  const size_t reaped = pipeline_.arrived().size();
+  if (reaped == 0) return;
+  const size_t started = refill(false);
+  deliver(visit);
+  // The arena, not the depth, held the first refill back, and now there is room.
+  if (2 * started < reaped) refill(false);
+}
+
+void RowStream::deliver(RowVisitor visit) {
+  std::vector<Ticket>& arrived = pipeline_.arrived();
+  size_t delivered = 0;
+  for (size_t index = 0; index < arrived.size(); ++index) {
+    const Ticket ticket = arrived[index];
+    const std::span<const RowRef> rows(&rows_[spans_[ticket].first], spans_[ticket].count);
+    const RowFile& file = *rows.front().file;
+    const std::byte* start = pipeline_.data(ticket);
+    const auto place_of = [&](const RowRef& ref) {
+      return start + (ref.row - rows.front().row) * file.layout().stride_bytes;
+    };
+    const uint32_t row_bytes = file.layout().row_bytes();
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (i + 1 < rows.size()) {
+        prefetch_row(place_of(rows[i + 1]), row_bytes);
+      } else if (index + 1 < arrived.size()) {
+        prefetch_row(pipeline_.data(arrived[index + 1]), row_bytes);
+      }
+      file.verify(rows[i].row, place_of(rows[i]));
+      visit(rows[i].tag, place_of(rows[i]));
+    }
+    spans_[ticket].count = 0;
+    pipeline_.release(ticket);
+    delivered += rows.size();
+  }
+  arrived.clear();
+  pending_ -= delivered;
+  stats_.vectors_read += delivered;
+  host_.counters().vectors_read += delivered;
+}
+
+ReadStats visit_rows(Host& host, uint64_t count, FunctionRef<RowRef(uint64_t index)> row_at,
+                     RowVisitor visit) {
+  // Neighbours are found within a window, and the next is pushed while the queue is still full.
+  constexpr uint64_t kWindowRows = 8192;
+  RowStream stream(host);
+  std::vector<RowRef> window;
+  window.reserve(std::min(count, kWindowRows));
+  for (uint64_t next = 0; next < count || stream.pending() > 0;) {
+    if (next < count && stream.pending() < kWindowRows / 2) {
+      window.clear();
+      while (next < count && window.size() < kWindowRows) window.push_back(row_at(next++));
+      stream.push(window);
+    }
+    stream.poll(true, visit);
+  }
+  return stream.stats();
+}
+
+}  // namespace vs

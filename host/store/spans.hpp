@@ -1,0 +1,35 @@
+// Span planning: which rows share a request.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "store/row_file.hpp"
+
+namespace vs {
+
+struct RowRef {
+  const RowFile* file;
+  uint64_t row;
+  uint64_t tag;  // comes back with the row
+};
+
+// The row at `position` of a caller's list, tagged with that position. Throws if there is none.
+inline RowRef checked_row(const RowFile& file, int64_t row, uint64_t position) {
+  file.check_range(row, 1, static_cast<int64_t>(position));
+  return {&file, static_cast<uint64_t>(row), position};
+}
+
+// By file, then by row.
+void sort_by_place(std::span<RowRef> rows);
+
+// How many of `rows`, from the first on, one request should serve: at least one, all of one file,
+// ascending, and within `max_rows` rows of the file.
+size_t plan_span(std::span<const RowRef> rows, const ReadSettings& settings,
+                 uint64_t max_rows = UINT64_MAX);
+
+// How many consecutive rows fit a request of that size; at least one.
+uint64_t rows_per_request(const RowLayout& layout, uint64_t request_bytes);
+
+}  // namespace vs
