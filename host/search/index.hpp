@@ -1,30 +1,67 @@
 #pragma once
 
-#include <vecstore/vecstore.h>
-
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
+
+#include "search/codes.hpp"
+#include "search/graph.hpp"
+#include "search/index_format.hpp"
+#include "search/rotation.hpp"
+#include "search/router.hpp"
 
 namespace vs {
 
-// The most rows that one index, and so one segment, can hold.
-constexpr uint64_t kMaxIndexRows = (uint64_t{1} << 31) - 1;
+class Walker;
 
-// What an index is over.
-struct IndexShape {
-  uint32_t dimension = 0;
-  vs_metric metric = VS_L2;
-  uint32_t row_count = 0;
+struct RowRange {
+  uint32_t begin;
+  uint32_t end;
 };
 
-// The codes and the graph of one segment: a view of the image that build_index made. Immutable.
+// The codes and the graph of one segment: a view of the image that build_index made. Safe to share
+// between threads.
 class Index {
  public:
   // The image is aligned to 64 bytes and outlives the index. Whatever it holds, searching is safe,
   // or this throws VS_CORRUPT or VS_TOO_NEW naming `path`.
   Index(std::span<const std::byte> image, const IndexShape& shape, std::string_view path);
+  Index(const Index&) = delete;
+  Index& operator=(const Index&) = delete;
+  ~Index();
+
+  const IndexShape& shape() const { return header_.shape; }
+  const Rotation& rotation() const { return rotation_; }
+  const Codes& codes() const { return codes_; }
+  const CentroidCodes& centroids() const { return centroids_; }
+  const Graph& graph() const { return graph_; }
+
+  // Whether rows are stored cell by cell, so that rows_of means something.
+  bool is_grouped() const { return header_.grouped != 0; }
+  RowRange rows_of(uint32_t cell) const { return {cell_starts_[cell], cell_starts_[cell + 1]}; }
+
+  // A walker's memory grows with the index, so walkers are kept between searches. This takes no
+  // lock, which a fork could leave held.
+  std::unique_ptr<Walker> borrow_walker() const;
+  void give_back(std::unique_ptr<Walker> walker) const;
+
+ private:
+  Index(const std::byte* image, const IndexHeader& header, const IndexSections& sections);
+  Index(const std::byte* image, const IndexHeader& header)
+      : Index(image, header, IndexSections(header)) {}
+
+  IndexHeader header_;
+  Rotation rotation_;
+  Codes codes_;
+  CentroidCodes centroids_;
+  std::vector<uint32_t> cell_starts_;
+  Graph graph_;
+  mutable std::array<std::atomic<Walker*>, 64> idle_walkers_ = {};
 };
 
 }  // namespace vs

@@ -30,6 +30,12 @@ struct SearchJob {
   void* filter_context = nullptr;
 };
 
+// Whether a row may be returned.
+inline bool is_admitted(const SearchJob& job, const SegmentView& segment, uint64_t row) {
+  return (segment.eligible.empty() || (segment.eligible[row / 64] >> row % 64 & 1) != 0) &&
+         (job.filter == nullptr || job.filter(job.filter_context, segment.ids[row]) != 0);
+}
+
 // `configured`, but for the expert fields that the caller has set. Refuses bad values.
 SearchSettings apply_options(SearchSettings configured, const vs_search_options& options);
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include "search/search.hpp"
+
+namespace vs {
+
+// Scores every admitted row against every query, in one scan of the segments.
+void search_exactly(Host& host, const SearchJob& job, vs_query_batch& batch);
+
+}  // namespace vs

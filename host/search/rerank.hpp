@@ -1,0 +1,51 @@
+// The second phase of a search: read candidates, score them exactly, and keep the best.
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "store/host.hpp"
+#include "store/row_file.hpp"
+
+namespace vs {
+
+struct Candidate {
+  uint64_t row;
+  uint32_t source;
+  float estimate;
+  float lower_bound;  // of the true distance; minus infinity for a row that must be read
+};
+
+// Drops all but the `count` smallest estimates.
+void keep_best_estimates(std::vector<Candidate>& candidates, size_t count);
+
+// All the sources of one job have the same dimension and element type.
+struct RowSource {
+  const RowFile* file;
+  std::span<const int64_t> ids;  // empty if they are the row numbers
+};
+
+// Appends the candidates of a query of the batch, each once.
+using CandidateFinder = std::function<void(uint64_t query, std::vector<Candidate>& candidates)>;
+
+struct RerankJob {
+  std::span<const RowSource> sources;
+  vs_metric metric;
+  bool overlap;
+  // Called on each thread that takes part.
+  FunctionRef<CandidateFinder()> make_finder;
+};
+
+// Fills the outputs of a batch that has passed check_batch. What is read depends on the candidates
+// and the data alone, not on the backend or on the order in which reads complete.
+void rerank(Host& host, const RerankJob& job, vs_query_batch& batch);
+
+// The same for `per_query` row numbers of one file for each query, with -1 for none.
+void rerank_rows(Host& host, const RowFile& file, vs_metric metric, const int64_t* rows,
+                 uint64_t per_query, vs_query_batch& batch);
+
+}  // namespace vs

@@ -1,0 +1,53 @@
+#include "search/rotation.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "search/score_kernels.hpp"
+
+namespace vs {
+namespace {
+
+// Sums of squares of elements up to this size are finite in every dimension.
+constexpr float kLargestElement = 1e15F;
+
+// Slower than the kernel, but nothing overflows or vanishes.
+double norm2_in_doubles(const float* vector, uint32_t dimension) {
+  double norm2 = 0;
+  for (uint32_t i = 0; i < dimension; ++i) norm2 += double{vector[i]} * vector[i];
+  return norm2;
+}
+
+}  // namespace
+
+Rotation::Rotation(uint32_t dimension, uint32_t width, vs_metric metric, const uint8_t* sign_bits)
+    : dimension_(dimension), width_(width), metric_(metric), signs_(kRotationRounds * width) {
+  for (size_t i = 0; i < signs_.size(); ++i) signs_[i] = (sign_bits[i / 8] >> i % 8 & 1) ? -1 : 1;
+}
+
+bool Rotation::apply(float* vector) const {
+  std::fill(vector + dimension_, vector + width_, 0.0F);
+  double norm2 = FloatKernel(VS_IP)(vector, vector, width_);
+  const bool extreme = !(norm2 > 1e-25 && norm2 < kLargestElement * kLargestElement);
+  if (extreme) norm2 = norm2_in_doubles(vector, dimension_);
+  if (norm2 == 0) return false;
+
+  if (metric_ == VS_COSINE) {
+    const double factor = 1 / std::sqrt(norm2);
+    for (uint32_t i = 0; i < dimension_; ++i) vector[i] = static_cast<float>(vector[i] * factor);
+  } else if (extreme) {
+    for (uint32_t i = 0; i < dimension_; ++i) {
+      vector[i] = std::clamp(vector[i], -kLargestElement, kLargestElement);
+    }
+  }
+
+  // A Hadamard transform needs a power of two, so the rounds take turns at the two ends.
+  const uint32_t block = std::bit_floor(width_);
+  for (uint32_t round = 0; round < kRotationRounds; ++round) {
+    kernels_.mix(vector, &signs_[round * width_], width_, round % 2 * (width_ - block), block);
+  }
+  return true;
+}
+
+}  // namespace vs

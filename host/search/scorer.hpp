@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "search/score_kernels.hpp"
+#include "store/row_file.hpp"
+
+namespace vs {
+
+// Inside a search everything is a distance, and smaller is better: similarities are negated.
+constexpr float to_score(vs_metric metric, float distance) {
+  return metric == VS_L2 ? distance : 0 - distance;
+}
+
+// The exact distances from one query to rows of one element type.
+class Scorer {
+ public:
+  Scorer() = default;
+  // The query must outlive the scorer.
+  Scorer(vs_metric metric, const RowLayout& layout, const float* query);
+
+  // `data` is row `row` of `file`, which are named if it holds NaN or infinity.
+  float distance(const std::byte* data, const RowFile& file, uint64_t row) const {
+    const ScoreSums sums = kernel_(query_, data, dimension_);
+    if (!std::isfinite(sums.value)) return distance_in_doubles(data, file, row);
+    if (metric_ != VS_COSINE) return to_score(metric_, sums.value);
+    if (!is_moderate(sums.row_norm2) || !is_moderate(query_norm2_)) {
+      return distance_in_doubles(data, file, row);
+    }
+    const double cosine = sums.value / std::sqrt(query_norm2_ * sums.row_norm2);
+    return static_cast<float>(-std::clamp(cosine, -1.0, 1.0));
+  }
+
+ private:
+  static bool is_moderate(double norm2) { return norm2 > 1e-25 && norm2 < 1e35; }
+
+  // For sums that overflow or vanish in single precision.
+  float distance_in_doubles(const std::byte* data, const RowFile& file, uint64_t row) const;
+
+  ScoreKernel kernel_ = nullptr;
+  const float* query_ = nullptr;
+  uint32_t dimension_ = 0;
+  vs_metric metric_ = VS_L2;
+  double query_norm2_ = 0;  // for cosine alone
+};
+
+}  // namespace vs

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+namespace vs {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// The k rows with the smallest exact distances, whatever the order in which they are offered.
+class TopK {
+ public:
+  void reset(uint32_t k);
+
+  // False only for a distance that is sure not to make it.
+  bool may_take(float distance) const { return distance <= limit_; }
+
+  void offer(float distance, int64_t id) {
+    if (!may_take(distance)) return;
+    hits_.push_back({distance, id});
+    if (hits_.size() >= 2 * size_t{k_} + 32) settle();
+  }
+
+  // The k-th distance so far; infinity if there are fewer.
+  float settle();
+
+  // Fills the places of one query of the batch.
+  void write(vs_metric metric, const vs_query_batch& batch, uint64_t query);
+
+ private:
+  struct Hit {
+    float distance;
+    int64_t id;
+
+    bool operator<(const Hit& other) const {
+      return distance != other.distance ? distance < other.distance : id < other.id;
+    }
+  };
+
+  std::vector<Hit> hits_;
+  uint32_t k_ = 0;
+  float limit_ = kInfinity;
+};
+
+}  // namespace vs
