@@ -1,0 +1,15 @@
+# Built only by pip, which installs the library, its backends and the command inside the package.
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "Python's headers are missing. On Debian, install python3-dev.")
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/collection.cpp native/module.cpp)
+target_compile_options(nanobind-static PRIVATE -w)  # our warnings are not for its sources
+target_link_libraries(_core PRIVATE vecstore::vecstore)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+install(TARGETS _core LIBRARY DESTINATION . COMPONENT python)
+
+# A wheel has no symbolic links, so the library's file bears the name that the loader asks for.
+set_target_properties(vecstore PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,144 @@
+// One call from Python into the library: without the GIL, interruptible, and raising what fails.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <vecstore/vecstore.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <exception>
+#include <forward_list>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace vs::python {
+
+namespace nb = nanobind;
+
+// Messages hold file names, which need not be UTF-8.
+inline nb::object decode(const char* text) {
+  PyObject* decoded =
+      PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "backslashreplace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal(decoded);
+}
+
+// Log messages wait here until a call returns. The library logs from any thread and must not be
+// called back, while a Python handler can do anything. No lock, so a fork finds none held.
+class Log {
+ public:
+  static void post(void* /*context*/, int32_t level, const char* message) noexcept {
+    try {
+      auto* entry = new Entry{level, message, newest_.load()};
+      while (!newest_.compare_exchange_weak(entry->older, entry)) {
+      }
+    } catch (const std::bad_alloc&) {
+      return;
+    }
+  }
+
+  static void deliver() {
+    if (newest_.load(std::memory_order_relaxed) == nullptr) return;
+    std::forward_list<std::unique_ptr<Entry>> oldest_first;
+    for (Entry* entry = newest_.exchange(nullptr); entry != nullptr; entry = entry->older) {
+      oldest_first.emplace_front(entry);
+    }
+    const nb::object log = nb::module_::import_("vecstore._errors").attr("log");
+    for (const auto& entry : oldest_first) log(entry->level, decode(entry->message.c_str()));
+  }
+
+ private:
+  struct Entry {
+    int32_t level;
+    std::string message;
+    Entry* older;
+  };
+
+  static inline std::atomic<Entry*> newest_ = nullptr;
+};
+
+class Call {
+ public:
+  explicit Call(nb::handle progress = nb::handle(Py_None)) : progress_(progress) {}
+
+  // Runs function(arguments..., &error). An exception from a callback wins over the status.
+  template <class Function, class... Arguments>
+  void run(Function function, Arguments... arguments) {
+    vs_error error;
+    vs_status status = VS_OK;
+    {
+      const nb::gil_scoped_release released;
+      status = function(arguments..., &error);
+    }
+    Log::deliver();
+    if (failed_) std::rethrow_exception(failure_);
+    if (status != VS_OK) raise(error);
+  }
+
+  // For callbacks, on any thread. They keep the first exception, and return 1 once there is one.
+  template <class Body>
+  int32_t without_gil(Body body) noexcept {
+    try {
+      if (!failed_) body();
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+    return failed_ ? 1 : 0;
+  }
+
+  template <class Body>
+  int32_t with_gil(Body body) noexcept {
+    return without_gil([&] {
+      const nb::gil_scoped_acquire acquired;
+      body();
+    });
+  }
+
+  // Runs Python's signal handlers now and then, so that Ctrl-C ends the call.
+  int32_t poll() noexcept { return due() ? with_gil(check_signals) : (failed_ ? 1 : 0); }
+
+  // A vs_progress_fn. Python hears of the end of each stage, and of the rest as time passes.
+  static int32_t on_progress(void* context, const char* stage, uint64_t done, uint64_t total) {
+    Call& call = *static_cast<Call*>(context);
+    if (call.progress_.is_none()) return call.poll();
+    if (!call.due() && done != total) return call.failed_ ? 1 : 0;
+    return call.with_gil([&] {
+      check_signals();
+      call.progress_(stage, done, total);
+    });
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // Taking the GIL from a busy thread costs 5 ms, so this bounds the loss at a twentieth.
+  static constexpr auto kPollInterval = std::chrono::milliseconds(100);
+
+  static void check_signals() {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+
+  [[noreturn]] static void raise(const vs_error& error) {
+    const nb::object exception =
+        nb::module_::import_("vecstore._errors")
+            .attr("exception")(error.status, error.os_errno, error.position, decode(error.message));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    throw nb::python_error();
+  }
+
+  bool due() {
+    const Clock::time_point now = Clock::now();
+    if (now - last_poll_ < kPollInterval) return false;
+    last_poll_ = now;
+    return true;
+  }
+
+  nb::handle progress_;
+  Clock::time_point last_poll_ = Clock::now();
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace vs::python

@@ -1,0 +1,200 @@
+// Collections and their writers.
+#include <string>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace vs::python {
+namespace {
+
+using namespace nb::literals;
+
+// ---- Collections ----
+
+template <class Function, class... Arguments>
+Collection open_collection(Function function, Arguments... arguments) {
+  vs_collection* collection = nullptr;
+  Call().run(function, arguments..., &collection);
+  return {{collection, vs_collection_close}};
+}
+
+nb::tuple describe_collection(const Collection& collection) {
+  const vs_collection_info i = describe(vs_collection_describe, collection);
+  return nb::make_tuple(i.dtype, i.metric, i.direct, i.dimension, i.row_count, i.deleted_count,
+                        i.highest_id, i.segment_count, i.generation, i.format_version,
+                        i.vector_bytes, i.payload_bytes, i.index_bytes, decode(i.backend));
+}
+
+nb::tuple search(const Collection& collection, const Queries& queries, const Array<int64_t>& ids,
+                 const Array<float>& scores, uint32_t threads, nb::handle progress, bool exact,
+                 int32_t ef, float epsilon, float oversample, const Ids& allowed,
+                 nb::handle filter) {
+  struct Context {
+    Call call;
+    nb::handle filter;
+  } context{Call(progress), filter};
+
+  auto options = defaults(vs_search_options_init);
+  options.exact = exact ? 1 : 0;
+  options.ef = ef;
+  options.epsilon = epsilon;
+  options.oversample = oversample;
+  if (allowed.is_valid()) {
+    options.allowed_ids = allowed.data();
+    options.allowed_count = static_cast<int64_t>(allowed.size());
+  }
+  if (!filter.is_none()) {
+    options.filter_context = &context;
+    options.filter = [](void* opaque, int64_t id) -> int32_t {
+      Context& self = *static_cast<Context*>(opaque);
+      int truth = 0;
+      self.call.with_gil([&] {
+        truth = PyObject_IsTrue(self.filter(id).ptr());
+        if (truth < 0) throw nb::python_error();
+      });
+      return truth > 0 ? 1 : 0;
+    };
+  }
+  return run_queries(context.call, queries, ids, scores, threads, vs_collection_search,
+                     collection.get(), &options);
+}
+
+nb::list payloads(const Collection& collection, const Ids& ids) {
+  struct Context {
+    Call call;
+    std::vector<std::string> payloads;
+  } context{Call(), std::vector<std::string>(ids.size())};
+  const vs_payload_fn keep = [](void* opaque, uint64_t position, const void* data, uint64_t bytes) {
+    Context& self = *static_cast<Context*>(opaque);
+    self.call.without_gil([&] {
+      if (bytes > 0) self.payloads[position].assign(static_cast<const char*>(data), bytes);
+    });
+    return self.call.poll();
+  };
+  context.call.run(vs_collection_payloads, collection.get(), ids.data(), ids.size(), keep,
+                   &context);
+
+  nb::list result;
+  for (std::string& kept : context.payloads) {
+    const std::string payload = std::move(kept);
+    result.append(nb::bytes(payload.data(), payload.size()));
+  }
+  return result;
+}
+
+Handle<Scan> scan_collection(const Collection& collection, size_t row_bytes) {
+  const auto source = [=](vs_rows_fn callback, void* context, vs_error* error) {
+    return vs_collection_scan(collection.get(), callback, context, error);
+  };
+  return start_scan(source, row_bytes);
+}
+
+void verify(const Collection& collection, nb::handle progress) {
+  Call call(progress);
+  call.run(vs_collection_verify, collection.get(), Call::on_progress, &call);
+}
+
+// ---- Writers ----
+
+struct Writer {
+  std::unique_ptr<Call*> current_call;  // where the writer's one progress callback reports to
+  std::shared_ptr<vs_writer> pointer;
+};
+
+Writer open_writer(const Host& host, const nb::bytes& path, uint32_t dimension, vs_dtype dtype,
+                   vs_metric metric, uint32_t threads) {
+  auto current_call = std::make_unique<Call*>(nullptr);
+  auto options = defaults(vs_writer_options_init);
+  options.dimension = dimension;
+  options.dtype = dtype;
+  options.metric = metric;
+  options.threads = threads;
+  options.progress_context = current_call.get();
+  options.progress = [](void* context, const char* stage, uint64_t done, uint64_t total) {
+    Call* current = *static_cast<Call**>(context);
+    return current == nullptr ? 0 : Call::on_progress(current, stage, done, total);
+  };
+  vs_writer* writer = nullptr;
+  Call().run(vs_writer_open, host.get(), path.c_str(), &options, &writer);
+  return {std::move(current_call), process_bound(writer, vs_writer_close)};
+}
+
+template <auto kFunction, class... Arguments>
+void write(const Writer& writer, nb::handle progress, Arguments... arguments) {
+  Call call(progress);
+  call.run([&](vs_error* error) {
+    *writer.current_call = &call;
+    const vs_status status = kFunction(writer.pointer.get(), arguments..., error);
+    *writer.current_call = nullptr;
+    return status;
+  });
+}
+
+int64_t add(const Writer& writer, nb::handle progress, const Array<nb::ro>& vectors, vs_dtype dtype,
+            const Ids& ids, nb::handle payloads) {
+  vs_add_batch batch{.size = sizeof(vs_add_batch),
+                     .dimension = static_cast<uint32_t>(vectors.shape(1)),
+                     .count = vectors.shape(0),
+                     .vectors = vectors.data(),
+                     .dtype = dtype,
+                     .ids = ids.is_valid() ? ids.data() : nullptr};
+  std::vector<const void*> data;
+  std::vector<uint64_t> lengths;
+  if (!payloads.is_none()) {
+    for (const nb::handle item : payloads) {
+      const auto payload = nb::cast<nb::bytes>(item);
+      data.push_back(payload.c_str());
+      lengths.push_back(payload.size());
+    }
+    batch.payloads = data.data();
+    batch.payload_bytes = lengths.data();
+  }
+  write<vs_writer_add>(writer, progress, &batch);
+  return batch.first_id;
+}
+
+uint64_t delete_ids(const Writer& writer, nb::handle progress, const Ids& ids) {
+  uint64_t deleted = 0;
+  write<vs_writer_delete>(writer, progress, ids.data(), ids.size(), &deleted);
+  return deleted;
+}
+
+}  // namespace
+
+void bind_collection(nb::module_& module) {
+  nb::class_<Collection>(module, "Collection")
+      .def_static("open",
+                  [](const Host& host, const nb::bytes& path) {
+                    return open_collection(vs_collection_open, host.get(), path.c_str());
+                  })
+      .def(
+          "refresh",
+          [](const Collection& self) { return open_collection(vs_collection_refresh, self.get()); })
+      .def("describe", describe_collection)
+      .def("search", search, "queries"_a, "ids"_a, "scores"_a, "threads"_a, "progress"_a.none(),
+           "exact"_a, "ef"_a, "epsilon"_a, "oversample"_a, "allowed"_a.none(), "filter"_a.none())
+      .def("get",
+           [](const Collection& self, const Ids& ids, const Array<>& vectors) {
+             Call().run(vs_collection_get, self.get(), ids.data(), ids.size(), vectors.data());
+           })
+      .def("payloads", payloads)
+      .def("ids",
+           [](const Collection& self, const Array<int64_t>& ids) {
+             Call().run(vs_collection_ids, self.get(), ids.data(), ids.size());
+           })
+      .def("scan", scan_collection)
+      .def("verify", verify, "progress"_a.none())
+      .def("evict", evict<vs_collection, vs_collection_evict>);
+}
+
+void bind_writer(nb::module_& module) {
+  const auto progress = "progress"_a.none();
+  nb::class_<Writer>(module, "Writer")
+      .def_static("open", open_writer)
+      .def("add", add, progress, "vectors"_a, "dtype"_a, "ids"_a.none(), "payloads"_a.none())
+      .def("delete", delete_ids, progress, "ids"_a)
+      .def("commit", write<vs_writer_commit>, progress)
+      .def("merge", write<vs_writer_merge>, progress);
+}
+
+}  // namespace vs::python

@@ -1,0 +1,41 @@
+"""Search vectors that do not fit in memory.
+
+Build a collection with a Writer and search it as a Collection, or open a VectorFile in place and
+rerank the candidates of an index of your own. A Host holds the configuration.
+"""
+
+from . import _load  # noqa: F401
+
+# isort: split
+from ._collection import Collection, CollectionInfo
+from ._core import VERSION as _VERSION
+from ._errors import CorruptError, Error, FormatError, LockedError, UnavailableError
+from ._file import FileInfo, Reader, VectorFile
+from ._host import BackendReport, Counters, Host
+from ._results import Batch, Results
+from ._writer import Writer
+
+__version__ = _VERSION
+
+__all__ = [
+    "BackendReport",
+    "Batch",
+    "Collection",
+    "CollectionInfo",
+    "CorruptError",
+    "Counters",
+    "Error",
+    "FileInfo",
+    "FormatError",
+    "Host",
+    "LockedError",
+    "Reader",
+    "Results",
+    "UnavailableError",
+    "VectorFile",
+    "Writer",
+]
+
+# Tracebacks and pickles then show the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,162 @@
+"""Searching and reading a collection."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arguments as check
+from . import _core
+from ._arguments import Array, Direct, DType, Ids, IdsLike, Metric, PathLike, Progress
+from ._handle import Handle
+from ._host import Host, native_host
+from ._results import Batch, Results, RowType, run_queries
+
+
+@dataclass(frozen=True)
+class CollectionInfo:
+    """One commit of a collection. The index is in memory; vectors and payloads are on disk."""
+
+    dtype: DType
+    metric: Metric
+    direct: Direct
+    dimension: int
+    row_count: int
+    deleted_count: int
+    highest_id: int
+    segment_count: int
+    generation: int
+    format_version: int
+    vector_bytes: int
+    payload_bytes: int
+    index_bytes: int
+    backend: str
+
+
+class Collection(Handle[_core.Collection]):
+    """The latest commit of a collection, which never changes under this object.
+
+    Share one between threads and forked processes. A pickled one is opened anew, at the commit
+    that is the latest then.
+    """
+
+    def __init__(self, path: PathLike, *, host: Host | None = None) -> None:
+        path = check.absolute_path(path)
+        self._adopt(_core.Collection.open(native_host(host), os.fsencode(path)), path, host)
+
+    def _adopt(self, native: _core.Collection, path: str, host: Host | None) -> None:
+        self._open, self._path, self._host = native, path, host
+        info = self.info()
+        self._rows = RowType(info.dimension, info.dtype)
+        self._row_count = info.row_count
+
+    def __getstate__(self) -> tuple[str, Host | None]:
+        return self._path, self._host
+
+    def __setstate__(self, state: tuple[str, Host | None]) -> None:
+        Collection.__init__(self, state[0], host=state[1])
+
+    def __repr__(self) -> str:
+        return f"<Collection {self._path!r}: {len(self)} x {self.dimension} {self._rows.dtype}>"
+
+    def __len__(self) -> int:
+        return self._row_count
+
+    @property
+    def dimension(self) -> int:
+        """The number of elements in a vector."""
+        return self._rows.dimension
+
+    def info(self) -> CollectionInfo:
+        """Counts, sizes, and the backend that serves the largest segment."""
+        dtype, metric, direct, *rest = self._native.describe()
+        return CollectionInfo(
+            check.DTYPES[dtype - 1], check.METRICS[metric - 1], check.DIRECT[direct], *rest
+        )
+
+    def refresh(self) -> "Collection":
+        """The latest commit, as a new object that shares the segments already loaded."""
+        latest = Collection.__new__(Collection)
+        latest._adopt(self._native.refresh(), self._path, self._host)
+        return latest
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: int = 10,
+        *,
+        allow: IdsLike | None = None,
+        filter: Callable[[int], object] | None = None,
+        exact: bool = False,
+        ef: int | None = None,
+        epsilon: float | None = None,
+        oversample: float | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Results:
+        """Finds the k nearest rows of one query, or of each row of queries. Scores are exact.
+
+        allow:      only these ids may be returned.
+        filter:     only ids for which this is true may be returned. Far slower than `allow`.
+        exact:      score every row instead of using the index.
+        ef, epsilon, oversample: for experts; by default as in the configuration's [search] table.
+        threads:    share the queries; by default every core, or one with a filter.
+        progress:   called with (stage, done, total); an exception from it ends the search.
+        """
+        if threads is None and filter is not None:
+            threads = 1  # more would only fight for the GIL
+        return run_queries(
+            check.as_vectors("queries", queries),
+            k,
+            lambda batch, ids, scores: self._native.search(
+                batch,
+                ids,
+                scores,
+                check.optional_count("threads", threads),
+                progress,
+                bool(exact),
+                -1 if ef is None else check.integer("ef", ef, 0, 2**31 - 1),
+                -1.0 if epsilon is None else float(epsilon),
+                -1.0 if oversample is None else float(oversample),
+                None if allow is None else check.as_ids("allow", allow),
+                filter,
+            ),
+        )
+
+    def get(self, ids: IdsLike) -> Array:
+        """The vectors of these ids, as stored; bf16 comes as float32. KeyError if one is not live.
+
+        The result has the shape of `ids`, and one more axis.
+        """
+        return self._rows.read(check.as_ids("ids", ids), self._native.get)
+
+    def payloads(self, ids: IdsLike) -> list[Any]:
+        """The bytes stored with each id, in lists nested like `ids`. KeyError if one is not live.
+
+        The id -1 gives None, so results can be passed as they are.
+        """
+        wanted = np.atleast_1d(check.as_ids("ids", ids))
+        found = np.array(self._native.payloads(wanted), object).reshape(wanted.shape)
+        found[wanted == -1] = None
+        return list(found.tolist())
+
+    def ids(self) -> Ids:
+        """The live ids, ascending."""
+        ids = np.empty(len(self), np.int64)
+        self._native.ids(ids)
+        return ids
+
+    def scan(self, *, batch_rows: int | None = None) -> Iterator[Batch]:
+        """Yields every live vector with its id, in the order of storage, 16 MiB at a time."""
+        return self._rows.scan(self._native.scan(self._rows.bytes), len(self), batch_rows)
+
+    def verify(self, *, progress: Progress | None = None) -> None:
+        """Checks every stored byte against its checksum, and raises CorruptError at a mismatch."""
+        self._native.verify(progress)
+
+    def evict(self) -> int:
+        """Drops the vectors from the page cache, for a cold run. Returns the bytes that stayed."""
+        return self._native.evict()

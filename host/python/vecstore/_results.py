@@ -1,0 +1,107 @@
+"""What comes back from the library, and the arrays that it is written to."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import Array, DType, Ids, integer
+
+# Long reads and writes go in pieces of this size: Ctrl-C is noticed between them, and a conversion
+# never needs more memory.
+PIECE_BYTES = 16 << 20
+
+_STORED = {"f32": "f4", "f16": "f2", "bf16": "u2", "i8": "i1", "u8": "u1", "i32": "i4"}
+
+
+class Batch(NamedTuple):
+    """Rows of vectors with their ids and payloads: what scan() yields and add() takes."""
+
+    vectors: Any
+    ids: Any = None
+    payloads: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The k best of each query, best first. Unpacks as `ids, scores`.
+
+    Both arrays have the shape (queries, k), or (k,) for a single vector. Places left over hold the
+    id -1. The other fields say what the whole call read.
+    """
+
+    ids: Ids
+    scores: NDArray[np.float32]
+    vectors_read: int
+    requests: int
+    bytes_read: int
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.ids, self.scores))
+
+
+def run_queries(
+    queries: Array, k: int, run: Callable[[Array, Array, Array], tuple[int, int, int]]
+) -> Results:
+    """Has run(queries, ids, scores) fill the results."""
+    rows = np.atleast_2d(queries)
+    k = integer("k", k, 1, _core.MAX_K)
+    ids = np.empty((len(rows), k), np.int64)
+    scores = np.empty((len(rows), k), np.float32)
+    read = run(rows, ids, scores)
+    shape = (*queries.shape[:-1], k)
+    return Results(ids.reshape(shape), scores.reshape(shape), *read)
+
+
+@dataclass(frozen=True)
+class RowType:
+    """The rows of one file or collection."""
+
+    dimension: int
+    dtype: DType
+
+    @property
+    def bytes(self) -> int:
+        return self.dimension * np.dtype(_STORED[self.dtype]).itemsize
+
+    @property
+    def piece_rows(self) -> int:
+        return max(1, PIECE_BYTES // self.bytes)
+
+    def empty(self, count: int) -> Array:
+        return np.empty((count, self.dimension), _STORED[self.dtype])
+
+    def decode(self, stored: Array) -> Array:
+        """NumPy has no bfloat16, which is the upper half of a float32."""
+        if self.dtype != "bf16":
+            return stored
+        widened = stored.astype(np.uint32)
+        widened <<= 16
+        return widened.view(np.float32)
+
+    def read(self, ids: Ids, read: Callable[[Ids, Array], None]) -> Array:
+        """Has read(ids, vectors) fetch a vector for each id, whatever the shape of `ids`."""
+        flat = ids.reshape(-1)
+        stored = self.empty(len(flat))
+        step = self.piece_rows
+        for start in range(0, len(flat), step):
+            read(flat[start : start + step], stored[start : start + step])
+        return self.decode(stored).reshape(*ids.shape, self.dimension)
+
+    def scan(self, scan: _core.Scan, row_count: int, batch_rows: int | None) -> Iterator[Batch]:
+        step = self.piece_rows if batch_rows is None else integer("batch_rows", batch_rows, 1)
+        return self._batches(scan, max(1, min(step, row_count)), os.getpid())
+
+    def _batches(self, scan: _core.Scan, step: int, owner: int) -> Iterator[Batch]:
+        while True:
+            if os.getpid() != owner:
+                raise RuntimeError("a scan belongs to the process that began it; begin another")
+            ids, stored = np.empty(step, np.int64), self.empty(step)
+            count = scan.fill(ids, stored)
+            if count == 0:
+                return
+            yield Batch(self.decode(stored[:count]), ids[:count])

@@ -1,0 +1,183 @@
+"""Making and changing a collection."""
+
+import contextlib
+import math
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _arguments as check
+from . import _core
+from ._arguments import Ids, IdsLike, Metric, PathLike, Progress
+from ._handle import Handle
+from ._host import Host, native_host
+from ._results import PIECE_BYTES, Batch
+
+# The library takes these as they are.
+_NATIVE_TYPES = ("float32", "float16", "int8", "uint8")
+
+
+def _encode(payload: object) -> bytes:
+    if isinstance(payload, str):
+        return payload.encode()
+    if isinstance(payload, bytes | bytearray | memoryview):
+        return bytes(payload)
+    if payload is None:
+        return b""
+    raise TypeError(f"a payload must be bytes, str or None, not {type(payload).__name__}")
+
+
+def _as_payloads(payloads: Any) -> list[bytes]:
+    if isinstance(payloads, str | bytes):
+        payloads = [payloads]
+    elif hasattr(payloads, "to_pylist"):  # a pyarrow column
+        payloads = payloads.to_pylist()
+    return [_encode(payload) for payload in payloads]
+
+
+def _as_rows(vectors: Any) -> Any:
+    """Rows that can be sliced. A table on disk, from h5py or the like, is left there."""
+    if len(getattr(vectors, "shape", ())) == 2:
+        return vectors
+    array = check.as_vectors("vectors", vectors, _NATIVE_TYPES)
+    return np.atleast_2d(array) if array.size > 0 else array
+
+
+class Writer(Handle[_core.Writer]):
+    """Holds a collection's one write lock. Nobody sees its changes before a commit.
+
+    A new collection needs a `dimension`; its `dtype` (f32, f16, bf16, i8 or u8) defaults to f32
+    and its `metric` to l2. For one that exists, each is left out or must match. `threads` build
+    the index, by default every core. `progress` is called with (stage, done, total).
+
+    A `with` block commits at its end, unless an exception ends it. close() discards what was not
+    committed. After a failure other than ValueError or TypeError, a writer can only be closed.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        dimension: int | None = None,
+        dtype: DTypeLike | None = None,
+        metric: Metric | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        host: Host | None = None,
+    ) -> None:
+        self._progress = progress
+        self._owner = os.getpid()
+        self._lock = threading.RLock()
+        self._busy = False
+        self._open = _core.Writer.open(
+            native_host(host),
+            os.fsencode(check.absolute_path(path)),
+            check.optional_count("dimension", dimension),
+            0 if dtype is None else check.dtype_code(dtype),
+            0 if metric is None else check.metric_code(metric),
+            check.optional_count("threads", threads),
+        )
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        try:
+            if kind is None and self._open is not None:
+                self.commit()
+        finally:
+            self.close()
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Threads take turns, since the library's writer serves one at a time."""
+        if os.getpid() != self._owner:
+            raise RuntimeError("a Writer belongs to the process that opened it")
+        with self._lock:
+            if self._busy:
+                raise RuntimeError("a Writer cannot be used from its own progress callback")
+            try:
+                self._busy = True
+                yield
+            finally:
+                self._busy = False
+
+    def add(
+        self,
+        vectors: ArrayLike | Iterator[Any],
+        ids: IdsLike | None = None,
+        payloads: Iterable[bytes | str | None] | None = None,
+    ) -> Ids:
+        """Adds vectors, replacing those with the same id, and returns their ids.
+
+        Without `ids`, rows are numbered on from the highest id ever used. A payload that is a str
+        is stored as UTF-8.
+
+        `vectors` may be larger than memory: a memory map, an h5py dataset, or an iterator of
+        batches, each an array or a tuple (vectors, ids, payloads) like Batch. Rows go in pieces of
+        about 16 MiB. If one is refused, those before it stay added, and the error says how many.
+        """
+        batches: Iterable[Any] = [(vectors, ids, payloads)]
+        if isinstance(vectors, Iterator):
+            if ids is not None or payloads is not None:
+                raise TypeError("with an iterator, give ids and payloads in each of its batches")
+            batches = vectors
+        added: list[Ids] = [np.empty(0, np.int64)]
+        for batch in batches:
+            try:
+                for piece in self._pieces(*batch if isinstance(batch, tuple) else (batch,)):
+                    added.append(self._add_piece(piece))
+            except (TypeError, ValueError) as error:
+                if (count := sum(map(len, added))) > 0:
+                    error.args = (f"{error} (counted after the {count} rows that were added)",)
+                raise
+        return np.concatenate(added)
+
+    @staticmethod
+    def _pieces(vectors: Any, ids: Any = None, payloads: Any = None) -> Iterator[Batch]:
+        rows = _as_rows(vectors)
+        count = rows.shape[0]
+        ids = None if ids is None else check.as_ids("ids", ids).reshape(-1)
+        payloads = None if payloads is None else _as_payloads(payloads)
+        for what, column in (("ids", ids), ("payloads", payloads)):
+            if column is not None and len(column) != count:
+                raise ValueError(f"there are {count} vectors and {len(column)} {what}")
+        step = math.ceil(PIECE_BYTES / (4 * max(1, rows.shape[-1])))
+        for start in range(0, count, step):
+            part = slice(start, start + step)
+            yield Batch(
+                check.as_vectors("vectors", rows[part], _NATIVE_TYPES),
+                None if ids is None else ids[part],
+                None if payloads is None else payloads[part],
+            )
+
+    def _add_piece(self, piece: Batch) -> Ids:
+        vectors, ids, payloads = piece
+        dtype = check.dtype_code(vectors.dtype)
+        with self._turn():
+            first_id = self._native.add(self._progress, vectors, dtype, ids, payloads)
+        # A copy, since an iterator may fill the same array again.
+        return first_id + np.arange(len(vectors), dtype=np.int64) if ids is None else np.array(ids)
+
+    def delete(self, ids: IdsLike) -> int:
+        """Deletes rows, and returns how many there were. Unknown ids are ignored."""
+        doomed = check.as_ids("ids", ids)
+        with self._turn():
+            return self._native.delete(self._progress, doomed)
+
+    def commit(self) -> None:
+        """Indexes the added rows and publishes all changes, atomically and durably."""
+        with self._turn():
+            self._native.commit(self._progress)
+
+    def merge(self) -> None:
+        """Commits, and rewrites the collection as one segment without its deleted rows."""
+        with self._turn():
+            self._native.merge(self._progress)
