@@ -1,0 +1,26 @@
+set(flags "-Wall -Wextra -Werror")
+if(VECSTORE_SANITIZE)
+  string(APPEND flags " -fsanitize=${VECSTORE_SANITIZE}")
+endif()
+set(environment CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CFLAGS=${flags} CXXFLAGS=${flags})
+
+function(add_embedding_test step)
+  add_test(NAME Embedding.${step} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/embed ${step}
+                                          ${CMAKE_CURRENT_BINARY_DIR}/work ${PROJECT_BINARY_DIR})
+  set_tests_properties(Embedding.${step} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300 ${ARGN})
+endfunction()
+
+add_embedding_test(install FIXTURES_SETUP moved_tree)
+add_embedding_test(headers FIXTURES_REQUIRED moved_tree)
+add_embedding_test(find_package FIXTURES_REQUIRED moved_tree)
+add_embedding_test(pkg_config FIXTURES_REQUIRED moved_tree)
+if(TARGET vecstore_cli)
+  add_embedding_test(command FIXTURES_REQUIRED moved_tree)
+endif()
+if(NOT VECSTORE_SANITIZE)  # it makes a build of its own, the same under every preset
+  add_embedding_test(subdirectory)
+endif()
+
+find_package(Python3 REQUIRED)
+add_test(NAME Manual.CodeIsExcerpted
+         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/excerpts.py)
