@@ -21,6 +21,7 @@ namespace vs::plugin {
 namespace {
 
 constexpr int64_t kDrainTimeoutUs = 60'000'000;
+constexpr useconds_t kDrainPauseUs = 100;
 
 // Rings count against the same limit as registered buffers, and matter more: leave them half.
 uint64_t pinning_budget_bytes() {
@@ -108,8 +109,7 @@ class Queue final : public vs_store_queue {
       in_ring_ -= discarded;
       if (in_ring_ == never_started) return 0;
       if (deadline.passed()) return ETIMEDOUT;
-      const int failure = wait_for_any(deadline);
-      if (failure != 0 && failure != EINTR) return failure;
+      if (wait_for_any(deadline) != 0) usleep(kDrainPauseUs);
     }
   }
 

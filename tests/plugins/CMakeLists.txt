@@ -1,0 +1,26 @@
+# Objects and not an archive, so that every replacement is linked, and exported to the plugins.
+add_library(test_seam_objects OBJECT ../support/seam.cpp ../support/seam_async.cpp)
+target_include_directories(test_seam_objects PRIVATE ..)
+add_library(test_seam INTERFACE)
+target_sources(test_seam INTERFACE $<TARGET_OBJECTS:test_seam_objects>)
+target_link_libraries(test_seam INTERFACE ${CMAKE_DL_LIBS})
+target_link_options(test_seam INTERFACE -rdynamic)
+
+set(backends)
+foreach(name io_uring libaio pread mmap)
+  if(TARGET vecstore_plugin_${name})
+    list(APPEND backends vecstore_plugin_${name})
+  endif()
+endforeach()
+
+add_library(vecstore_faulty MODULE faulty_backend.c)
+target_include_directories(vecstore_faulty PRIVATE ..)
+target_link_libraries(vecstore_faulty PRIVATE vecstore_api)
+set_target_properties(vecstore_faulty PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+configure_file(faulty.toml faulty.toml COPYONLY)
+
+vecstore_add_test(plugins_test
+  SOURCES backend_test.cpp variants.cpp
+  LIBRARIES test_seam vecstore_check_plugin
+  DEPENDS ${backends} vecstore_faulty)

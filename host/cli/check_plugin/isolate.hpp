@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/function_ref.hpp"
+
+namespace vs::cli::rig {
+
+enum class Outcome : char { kPassed, kSkipped, kFailed };
+
+struct Verdict {
+  Outcome outcome;
+  std::string reason;  // empty if passed
+};
+
+// Runs `body` in a child process. It fails by throwing anything but Skip, and by crashing, exiting,
+// printing, or taking longer than the timeout.
+Verdict isolate(int64_t timeout_us, FunctionRef<void()> body);
+
+}  // namespace vs::cli::rig
