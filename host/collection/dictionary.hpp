@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "collection/codec.hpp"
+#include "collection/format.hpp"
+
+namespace vs::collection {
+
+// With less than this to compress, a dictionary costs more than it saves.
+constexpr size_t kDictionarySampleBytes = 8 * kMaxDictionaryBytes;
+
+// Picks the fragments of the sample that have most in common with the rest of it. Looks at no more
+// than kDictionarySampleBytes.
+std::vector<std::byte> train_dictionary(std::span<const Bytes> sample);
+
+}  // namespace vs::collection

@@ -1,0 +1,161 @@
+#include "collection/directory.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <memory>
+
+#include "base/error.hpp"
+
+namespace vs::collection {
+namespace {
+
+// The draft of the first manifest is also the mark of `claim`, so that one rename both makes the
+// collection and ends the licence to clear the directory.
+constexpr std::string_view kFirstDraft = "manifest.first";
+constexpr std::string_view kNextDraft = "manifest.next";
+constexpr std::string_view kSpool = "spool.tmp";
+
+std::vector<std::string> list_names(const std::string& path) {
+  const auto close_listing = [](DIR* listing) { closedir(listing); };
+  const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir(path.c_str()));
+  if (!listing) fail_errno(errno, "list it", path);
+  std::vector<std::string> names;
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());
+    if (entry == nullptr) break;
+    names.emplace_back(entry->d_name);
+  }
+  if (errno != 0) fail_errno(errno, "list it", path);
+  std::ranges::sort(names);
+  return names;
+}
+
+// The number of the segment whose file has exactly this name.
+std::optional<uint64_t> segment_of(std::string_view name) {
+  uint64_t number = 0;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  for (const FileKind kind : {FileKind::kRows, FileKind::kIndex, FileKind::kPayloads}) {
+    if (name == segment_file_name(number, kind)) return number;
+  }
+  return std::nullopt;
+}
+
+bool is_debris(std::string_view name, const Manifest& manifest) {
+  if (name == kNextDraft || name == kSpool) return true;
+  const std::optional<uint64_t> number = segment_of(name);
+  return number && std::ranges::none_of(manifest.segments, [&](const SegmentRecord& record) {
+           return record.identity.number == *number;
+         });
+}
+
+// What file systems and desktops put into a directory that its owner takes for empty.
+bool is_furniture(std::string_view name) { return name.starts_with('.') || name == "lost+found"; }
+
+void remove_file(const std::string& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno(errno, "remove it", path);
+}
+
+std::string parent_of(const std::string& path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
+
+}  // namespace
+
+Directory::Created::Created(const std::string& path) {
+  for (std::string missing = path; access(missing.c_str(), F_OK) != 0 && errno == ENOENT;
+       missing = parent_of(missing)) {
+    innermost_first_.push_back(missing);
+  }
+  for (auto next = innermost_first_.rbegin(); next != innermost_first_.rend(); ++next) {
+    if (mkdir(next->c_str(), 0777) != 0 && errno != EEXIST) fail_errno(errno, "create it", *next);
+    File::open(parent_of(*next), O_RDONLY | O_DIRECTORY).sync();
+  }
+}
+
+void Directory::Created::remove() const {
+  for (const std::string& path : innermost_first_) rmdir(path.c_str());
+}
+
+Directory::Directory(const std::string& path) : path_(path), created_(path), lock_(path) {}
+
+Directory::~Directory() {
+  if (!is_ours() || !lock_.is_still_named()) return;
+  try {
+    if (is_claimed_) {
+      clear_debris({});
+      sync();  // or a crash could bring the debris back without its mark
+      remove_file(path_of(kFirstDraft));
+    }
+    created_.remove();
+  } catch (...) {
+    // The next writer clears what is left.
+  }
+}
+
+void Directory::claim() {
+  const std::vector<std::string> names = list_names(path_);
+  if (std::ranges::find(names, kFirstDraft) == names.end()) {
+    if (std::ranges::any_of(names, [](const auto& name) { return segment_of(name).has_value(); })) {
+      fail(VS_CORRUPT, manifest_path(path_),
+           ": is missing, although there are segments beside it; restore it from a copy");
+    }
+    if (const auto other = std::ranges::find_if_not(names, is_furniture); other != names.end()) {
+      fail(VS_BAD_ARGUMENT, path_, ": is not a collection and not empty: it holds ", *other,
+           "; name a new or empty directory");
+    }
+    create_file(path_of(kFirstDraft));
+  }
+  is_claimed_ = true;
+  sync();
+}
+
+File Directory::create_spool() const {
+  File spool = create_file(path_of(kSpool));
+  remove_file(spool.path());
+  return spool;
+}
+
+void Directory::publish(const Manifest& manifest, std::span<const File> new_files) {
+  if (!lock_.is_still_named()) {
+    fail(VS_NOT_FOUND, path_, ": was moved or removed while this writer had it open; open it anew");
+  }
+  const File draft =
+      File::open(path_of(is_claimed_ ? kFirstDraft : kNextDraft), O_WRONLY | O_CREAT | O_TRUNC);
+  draft.write_at(0, encode_manifest(manifest));
+  // Started together, the syncs share one commit of the file system's journal.
+  for (const File& file : new_files)
+    sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  draft.sync();
+  for (const File& file : new_files) file.sync();
+  if (!new_files.empty()) sync();
+
+  const std::string target = manifest_path(path_);
+  if (rename(draft.path().c_str(), target.c_str()) != 0) fail_errno(errno, "replace it", target);
+  is_claimed_ = false;
+}
+
+void Directory::clear_debris(const Manifest& manifest) const {
+  std::vector<std::string> debris = list_names(path_);
+  std::erase_if(debris, [&](const std::string& name) { return !is_debris(name, manifest); });
+  if (debris.empty() || !lock_.is_still_named()) return;
+  // A rename can take effect although it reports a failure, so the disk has the last word.
+  if (const std::optional<Manifest> on_disk = find_manifest(path_)) {
+    std::erase_if(debris, [&](const std::string& name) { return !is_debris(name, *on_disk); });
+  } else if (!is_claimed_) {
+    return;
+  }
+  sync();  // a crash must not bring back an older manifest that lists these files
+  for (const std::string& name : debris) remove_file(path_of(name));
+}
+
+std::string Directory::path_of(std::string_view name) const { return cat(path_, '/', name); }
+
+}  // namespace vs::collection

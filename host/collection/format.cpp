@@ -1,0 +1,92 @@
+#include "collection/format.hpp"
+
+#include <fcntl.h>
+
+#include <cstring>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+
+namespace vs::collection {
+namespace {
+
+struct KindTraits {
+  std::array<char, 8> magic;
+  std::string_view name;
+};
+
+const KindTraits& traits_of(FileKind kind) {
+  static constexpr std::array<KindTraits, 4> kTraits = {{
+      {{'V', 'E', 'C', 'S', 'M', 'A', 'N', 'I'}, "manifest"},
+      {{'V', 'E', 'C', 'S', 'R', 'O', 'W', 'S'}, "rows"},
+      {{'V', 'E', 'C', 'S', 'I', 'N', 'D', 'X'}, "index"},
+      {{'V', 'E', 'C', 'S', 'P', 'A', 'Y', 'L'}, "payloads"},
+  }};
+  return kTraits[static_cast<size_t>(kind)];
+}
+
+}  // namespace
+
+bool Schema::is_valid() const {
+  return dimension >= 1 && dimension <= VS_MAX_DIMENSION && dtype_bytes(dtype) != 0 &&
+         dtype != VS_I32 && is_metric(metric);
+}
+
+std::string segment_file_name(uint64_t number, FileKind kind) {
+  constexpr size_t kLeastDigits = 8;
+  std::string digits = std::to_string(number);
+  if (digits.size() < kLeastDigits) digits.insert(0, kLeastDigits - digits.size(), '0');
+  return cat(digits, '.', traits_of(kind).name);
+}
+
+std::string SegmentPaths::operator[](FileKind kind) const {
+  return cat(directory, '/', segment_file_name(number, kind));
+}
+
+void seal(std::span<std::byte> header, FileKind kind) {
+  const Preamble preamble{traits_of(kind).magic, kFormatVersion,
+                          checksum(header.subspan(sizeof(Preamble)))};
+  std::memcpy(header.data(), &preamble, sizeof preamble);
+}
+
+void check_seal(Bytes header, FileKind kind, std::string_view path) {
+  Preamble preamble{};
+  if (header.size() < sizeof preamble) fail_damaged(path, 0, sizeof preamble, "it is cut short");
+  std::memcpy(&preamble, header.data(), sizeof preamble);
+  if (preamble.magic != traits_of(kind).magic) {
+    fail_damaged(path, 0, sizeof preamble.magic,
+                 cat("this is not how a vecstore ", traits_of(kind).name, " file starts"));
+  }
+  // Before the checksum, because a later version may compute it differently.
+  if (preamble.version > kFormatVersion) {
+    fail(VS_TOO_NEW, path, ": has format version ", preamble.version,
+         ", and this release reads up to version ", kFormatVersion,
+         "; upgrade vecstore (if no newer release wrote it, it is damaged at bytes 8 to 15)");
+  }
+  if (preamble.version == 0) {
+    fail_damaged(path, offsetof(Preamble, version), sizeof preamble.version, "the version is 0");
+  }
+  if (preamble.checksum != checksum(header.subspan(sizeof preamble))) {
+    fail_damaged(
+        path, 0, header.size(),
+        kind == FileKind::kManifest ? "it fails its checksum" : "the header fails its checksum");
+  }
+}
+
+void fail_damaged(std::string_view path, uint64_t offset_bytes, uint64_t size_bytes,
+                  std::string_view fault) {
+  fail(VS_CORRUPT, path, ": is damaged at bytes ", offset_bytes, " to ",
+       offset_bytes + size_bytes - 1, ": ", fault, "; restore the collection from a copy");
+}
+
+void check_file_size(const File& file, uint64_t expected_bytes) {
+  const uint64_t actual_bytes = file.size_bytes();
+  if (actual_bytes == expected_bytes) return;
+  fail(VS_CORRUPT, file.path(), actual_bytes < expected_bytes ? ": is cut short" : ": is too long",
+       ": it has ", actual_bytes, " bytes instead of ", expected_bytes,
+       "; restore the collection from a copy");
+}
+
+File create_file(const std::string& path) { return File::open(path, O_RDWR | O_CREAT | O_EXCL); }
+
+}  // namespace vs::collection

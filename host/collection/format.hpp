@@ -1,0 +1,86 @@
+// What all files of a collection have in common. docs/format.md describes every byte.
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/element.hpp"
+#include "base/file.hpp"
+
+namespace vs::collection {
+
+static_assert(std::endian::native == std::endian::little,
+              "structs are stored as they lie in memory");
+
+using Bytes = std::span<const std::byte>;
+
+constexpr uint32_t kFormatVersion = 1;
+
+// What is fixed when a collection is created.
+struct Schema {
+  uint32_t dimension = 0;
+  vs_dtype dtype = VS_F32;
+  vs_metric metric = VS_L2;
+
+  uint32_t row_bytes() const { return dimension * dtype_bytes(dtype); }
+  bool is_valid() const;
+  bool operator==(const Schema&) const = default;
+};
+
+enum class FileKind { kManifest, kRows, kIndex, kPayloads };
+
+// Such as "00000007.rows".
+std::string segment_file_name(uint64_t number, FileKind kind);
+
+// Where the files of a segment lie.
+struct SegmentPaths {
+  std::string directory;
+  uint64_t number = 0;
+
+  std::string operator[](FileKind kind) const;
+};
+
+// The start of every file's header.
+struct Preamble {
+  std::array<char, 8> magic;
+  uint64_t version;
+  uint64_t checksum;  // of the rest of the header
+};
+
+template <class T>
+std::span<std::byte> bytes_of(T& value) {
+  return std::as_writable_bytes(std::span(&value, 1));
+}
+
+// Fills the preamble with which `header` starts.
+void seal(std::span<std::byte> header, FileKind kind);
+
+// Throws VS_CORRUPT or VS_TOO_NEW unless `header` is as seal left it.
+void check_seal(Bytes header, FileKind kind, std::string_view path);
+
+template <class Header>
+Header read_header(const File& file, FileKind kind) {
+  Header header{};
+  file.read_at(0, bytes_of(header));
+  check_seal(bytes_of(header), kind, file.path());
+  return header;
+}
+
+// Throws VS_CORRUPT for `size_bytes` from `offset_bytes` on. `fault` is a clause about them.
+[[noreturn]] void fail_damaged(std::string_view path, uint64_t offset_bytes, uint64_t size_bytes,
+                               std::string_view fault);
+
+// Throws VS_CORRUPT unless the file has exactly this size.
+void check_file_size(const File& file, uint64_t expected_bytes);
+
+// Creates a file for reading and writing. It must not exist.
+File create_file(const std::string& path);
+
+}  // namespace vs::collection

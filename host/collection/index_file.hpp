@@ -1,0 +1,80 @@
+// A segment's index file: the row tables and the image of the search index, checksummed in chunks.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "base/file.hpp"
+#include "base/pages.hpp"
+#include "collection/format.hpp"
+#include "collection/manifest.hpp"
+
+namespace vs::collection {
+
+struct IndexHeader {
+  Preamble preamble;
+  Schema schema;
+  uint32_t row_count;
+  uint64_t image_bytes;
+  uint64_t payload_file_bytes;     // 0 if the segment has no such file
+  uint64_t payload_file_checksum;  // from its preamble
+  uint64_t chunk_list_checksum;
+  std::array<uint64_t, 7> zeros;
+
+  bool has_payloads() const { return payload_file_bytes != 0; }
+};
+static_assert(sizeof(IndexHeader) == 128);
+
+enum class IndexPart { kTables, kImage };
+
+// A part in memory, aligned to 64 bytes.
+struct LoadedPart {
+  Pages pages;
+  Bytes bytes;
+};
+
+class IndexFile {
+ public:
+  // Checks all but the two parts, and that this is the segment that the manifest means.
+  IndexFile(const std::string& path, const Schema& schema, const SegmentIdentity& identity);
+
+  const std::string& path() const { return file_.path(); }
+  const IndexHeader& header() const { return header_; }
+  uint64_t size_bytes() const;
+
+  // Reads or maps a part, and checks it.
+  LoadedPart load(IndexPart part, bool map, Executor& executor) const;
+  // Checks both parts without keeping them. Calls `checked` with the size of each piece.
+  void verify(FunctionRef<void(uint64_t size_bytes)> checked) const;
+
+ private:
+  void check_chunk(IndexPart part, uint64_t chunk, Bytes bytes) const;
+
+  File file_;
+  IndexHeader header_;
+  std::vector<uint64_t> chunk_checksums_;
+};
+
+// Takes the image first, so that its memory is free again when the tables are made.
+class IndexFileWriter {
+ public:
+  // `header` lacks only the preamble and what describes the parts.
+  IndexFileWriter(const std::string& path, const IndexHeader& header, Bytes image);
+
+  // Returns the file, not yet synced.
+  File finish(Bytes tables);
+  // Complete once the file is finished.
+  const IndexHeader& header() const { return header_; }
+
+ private:
+  void write(IndexPart part, Bytes bytes);
+
+  File file_;
+  IndexHeader header_;
+  std::vector<uint64_t> chunk_checksums_;
+};
+
+}  // namespace vs::collection

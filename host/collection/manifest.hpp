@@ -1,0 +1,53 @@
+// The manifest: one small file that is the commit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collection/format.hpp"
+
+namespace vs::collection {
+
+// Which segment is meant. Its index file in turn vouches for the other two.
+struct SegmentIdentity {
+  uint64_t number = 0;
+  uint64_t index_checksum = 0;  // from the preamble of the index file
+  uint32_t row_count = 0;
+
+  bool operator==(const SegmentIdentity&) const = default;
+};
+
+struct SegmentRecord {
+  SegmentIdentity identity;
+  uint32_t deleted_count = 0;
+  std::vector<std::byte> deletions;  // see LiveRows
+};
+
+struct Manifest {
+  Schema schema;
+  uint64_t generation = 0;
+  int64_t highest_id = -1;
+  uint64_t next_segment = 1;
+  std::vector<SegmentRecord> segments;  // by ascending number
+
+  bool lists(const SegmentIdentity& identity) const;
+};
+
+std::string manifest_path(std::string_view directory);
+
+std::vector<std::byte> encode_manifest(const Manifest& manifest);
+Manifest decode_manifest(Bytes bytes, std::string_view path);
+
+// Nothing if the directory or its manifest does not exist.
+std::optional<Manifest> find_manifest(std::string_view directory);
+// As find_manifest, but then throws VS_NOT_FOUND.
+Manifest read_manifest(std::string_view directory);
+
+// `directory` in a form that a later chdir does not affect.
+std::string absolute_directory(std::string_view directory);
+
+}  // namespace vs::collection

@@ -1,0 +1,141 @@
+#include "collection/payload_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+
+namespace vs::collection {
+namespace {
+
+// Most blocks are shorter, and so take one read.
+constexpr uint64_t kFirstReadBytes = 8192;
+
+}  // namespace
+
+uint64_t chain_checksum(uint64_t so_far, uint64_t block_checksum) {
+  std::array<uint64_t, 2> both = {so_far, block_checksum};
+  return checksum(bytes_of(both));
+}
+
+PayloadFile::PayloadFile(const std::string& path, uint64_t size_bytes, uint64_t header_checksum)
+    : file_(File::open(path, O_RDONLY)),
+      size_bytes_(size_bytes),
+      header_(read_header<PayloadHeader>(file_, FileKind::kPayloads)) {
+  if (header_.preamble.checksum != header_checksum ||
+      header_.dictionary_bytes > kMaxDictionaryBytes) {
+    fail_damaged(path, 0, sizeof header_, "these are not the payloads of this segment");
+  }
+  check_file_size(file_, size_bytes);
+  dictionary_.resize(header_.dictionary_bytes);
+  file_.read_at(sizeof header_, dictionary_);
+  if (checksum(dictionary_) != header_.dictionary_checksum) {
+    fail_damaged(path, sizeof header_, dictionary_.size(), "the dictionary fails its checksum");
+  }
+}
+
+void PayloadFile::prefetch(uint64_t block_offset_bytes) const {
+  posix_fadvise(file_.descriptor(), static_cast<off_t>(block_offset_bytes), kFirstReadBytes,
+                POSIX_FADV_WILLNEED);
+}
+
+void PayloadFile::verify(std::span<const Locator> locators,
+                         FunctionRef<void(uint64_t)> checked) const {
+  BlockReader block;
+  std::vector<std::byte> raw;
+  std::vector<uint64_t> last_payloads;  // of each block, as a packed locator
+  uint64_t payload_count = 0;
+  uint64_t blocks_checksum = 0;
+  for (uint64_t offset = first_block_offset_bytes(); offset < size_bytes_;
+       offset += block.header().size_bytes) {
+    block.read(*this, offset);
+    block.unpack(raw);
+    last_payloads.push_back(Locator(offset, block.header().payload_count - 1).packed());
+    payload_count += block.header().payload_count;
+    blocks_checksum = chain_checksum(blocks_checksum, block.header().checksum);
+    checked(block.header().size_bytes);
+  }
+  if (payload_count != header_.payload_count || blocks_checksum != header_.blocks_checksum) {
+    fail_damaged(file_.path(), 0, size_bytes_, "the blocks are not those that the header lists");
+  }
+  for (const Locator locator : locators) {
+    if (!locator) continue;
+    const auto last = std::ranges::lower_bound(last_payloads, locator.packed());
+    if (last == last_payloads.end() || *last >> 8 != locator.block_offset_bytes()) {
+      fail_damaged(file_.path(), locator.block_offset_bytes(), 1, "a row's payload is missing");
+    }
+  }
+}
+
+void BlockReader::read(const PayloadFile& file, uint64_t offset_bytes) {
+  file_ = &file;
+  offset_bytes_ = offset_bytes;
+  header_.size_bytes = sizeof header_;
+  require(offset_bytes >= file.first_block_offset_bytes() &&
+              offset_bytes + sizeof header_ <= file.size_bytes(),
+          "a payload block lies outside the file");
+  const uint64_t room_bytes = file.size_bytes() - offset_bytes;
+  const uint64_t first_bytes = std::min(kFirstReadBytes, room_bytes);
+  if (buffer_.empty()) buffer_.resize(kFirstReadBytes);
+  file.file().read_at(offset_bytes, std::span(buffer_).first(first_bytes));
+
+  BlockHeader header{};
+  std::memcpy(&header, buffer_.data(), sizeof header);
+  const uint64_t most_bytes = std::min<uint64_t>(room_bytes, uint64_t{2} * VS_MAX_PAYLOAD_BYTES);
+  require(header.size_bytes > sizeof header && header.size_bytes <= most_bytes,
+          "a payload block has an impossible size");
+  header_ = header;
+  if (header.size_bytes > first_bytes) {
+    if (header.size_bytes > buffer_.size()) buffer_.resize(header.size_bytes);
+    file.file().read_at(offset_bytes + first_bytes,
+                        std::span(buffer_).first(header.size_bytes).subspan(first_bytes));
+  }
+  require(checksum(stored().subspan(sizeof header.checksum)) == header.checksum,
+          "a payload block fails its checksum");
+  require(header.payload_count >= 1 && header.payload_count <= kMaxBlockPayloads,
+          "a payload block has an impossible count");
+}
+
+void BlockReader::unpack(std::vector<std::byte>& raw) {
+  if (header_.codec != Codec::kLz4 && header_.codec != Codec::kDeflate) {
+    fail(VS_TOO_NEW, file_->file().path(), ": the block at byte ", offset_bytes_,
+         " has compression ", static_cast<int>(header_.codec),
+         ", which this release does not know; upgrade vecstore");
+  }
+  const Bytes compressed = parse_lengths();
+  raw.resize(starts_[header_.payload_count]);
+  require(decompressor_.decompress(header_.codec, file_->dictionary(), compressed, raw),
+          "a payload block cannot be decompressed");
+}
+
+Bytes BlockReader::payload(Bytes raw, uint32_t position) const {
+  require(position < header_.payload_count, "a row's payload is missing from its block");
+  return raw.subspan(starts_[position], starts_[position + 1] - starts_[position]);
+}
+
+// Fills starts_, and returns what follows the lengths.
+Bytes BlockReader::parse_lengths() {
+  constexpr const char* kFault = "a payload has an impossible length";
+  const Bytes block = stored();
+  size_t next = sizeof header_;
+  for (uint32_t i = 0; i < header_.payload_count; ++i) {
+    uint32_t length = 0;
+    for (uint32_t shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+      require(next < block.size() && shift < 28, kFault);
+      byte = std::to_integer<uint32_t>(block[next++]);
+      length |= (byte & 0x7F) << shift;
+    }
+    starts_[i + 1] = starts_[i] + length;
+    require(length > 0 && starts_[i + 1] <= VS_MAX_PAYLOAD_BYTES, kFault);
+  }
+  return block.subspan(next);
+}
+
+void BlockReader::require(bool condition, const char* fault) const {
+  if (!condition) fail_damaged(file_->file().path(), offset_bytes_, header_.size_bytes, fault);
+}
+
+}  // namespace vs::collection

@@ -1,0 +1,93 @@
+#include "collection/row_tables.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+#include <vector>
+
+namespace vs::collection {
+namespace {
+
+static_assert(sizeof(Locator) == 7);
+
+// Cuts an array off the front of `bytes`.
+template <class T, class Byte>
+std::span<T> take(std::span<Byte>& bytes, size_t count) {
+  const std::span<T> array(reinterpret_cast<T*>(bytes.data()), count);
+  bytes = bytes.subspan(array.size_bytes());
+  return array;
+}
+
+void sort_by_id(std::span<const int64_t> ids, std::span<uint32_t> rows) {
+  std::vector<std::pair<int64_t, uint32_t>> pairs(ids.size());
+  for (uint32_t row = 0; row < ids.size(); ++row) pairs[row] = {ids[row], row};
+  std::ranges::sort(pairs);
+  std::ranges::transform(pairs, rows.begin(), [](const auto& pair) { return pair.second; });
+}
+
+}  // namespace
+
+RowTables::RowTables(Bytes bytes, uint32_t row_count, bool has_payloads)
+    : ids(take<const int64_t>(bytes, row_count)),
+      rows_by_id(take<const uint32_t>(bytes, row_count)),
+      checksums(take<const uint32_t>(bytes, row_count)),
+      locators(take<const Locator>(bytes, has_payloads ? row_count : 0)) {}
+
+uint64_t RowTables::size_bytes(uint32_t row_count, bool has_payloads) {
+  const uint64_t row_bytes =
+      sizeof(int64_t) + 2 * sizeof(uint32_t) + (has_payloads ? sizeof(Locator) : 0);
+  return round_up(row_count * row_bytes, 64);
+}
+
+Pages RowTables::build(uint32_t row_count, bool has_payloads, FunctionRef<RowEntry(uint32_t)> row) {
+  Pages pages(size_bytes(row_count, has_payloads));
+  std::span<std::byte> rest = pages.bytes();
+  const auto new_ids = take<int64_t>(rest, row_count);
+  const auto new_rows_by_id = take<uint32_t>(rest, row_count);
+  const auto new_checksums = take<uint32_t>(rest, row_count);
+  const auto new_locators = take<Locator>(rest, has_payloads ? row_count : 0);
+  for (uint32_t i = 0; i < row_count; ++i) {
+    const RowEntry entry = row(i);
+    new_ids[i] = entry.id;
+    new_checksums[i] = entry.checksum;
+    if (has_payloads) new_locators[i] = entry.locator;
+  }
+  sort_by_id(new_ids, new_rows_by_id);
+  return pages;
+}
+
+bool RowTables::is_safe() const {
+  return std::ranges::min(ids) >= 0 && std::ranges::max(rows_by_id) < ids.size();
+}
+
+bool RowTables::is_sorted() const {
+  const auto id_of = [&](uint32_t row) { return ids[row]; };
+  return std::ranges::adjacent_find(rows_by_id, std::greater_equal{}, id_of) == rows_by_id.end();
+}
+
+// Each probe misses the cache twice, so guess by interpolation: consecutive ids take one probe and
+// hashes about five. Bisection takes over for ids that are spread less evenly.
+std::optional<uint32_t> RowTables::find(int64_t id) const {
+  constexpr int kGuesses = 8;
+  size_t low = 0;
+  size_t high = rows_by_id.size() - 1;
+  int64_t low_id = ids[rows_by_id[low]];
+  int64_t high_id = ids[rows_by_id[high]];
+  if (id == low_id) return rows_by_id[low];
+  if (id == high_id) return rows_by_id[high];
+  if (id < low_id || id > high_id) return std::nullopt;
+  for (int probe = 0; high - low > 1; ++probe) {
+    const double share =
+        probe < kGuesses ? static_cast<double>(id - low_id) / static_cast<double>(high_id - low_id)
+                         : 0.5;
+    const auto step = static_cast<size_t>(share * static_cast<double>(2 * (high - low)) + 1) / 2;
+    const size_t middle = std::clamp(low + step, low + 1, high - 1);
+    const int64_t middle_id = ids[rows_by_id[middle]];
+    if (middle_id == id) return rows_by_id[middle];
+    (middle_id < id ? low : high) = middle;
+    (middle_id < id ? low_id : high_id) = middle_id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace vs::collection

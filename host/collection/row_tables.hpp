@@ -1,0 +1,69 @@
+// What a segment keeps in memory for each row, beside the index: 16 bytes, or 23 with payloads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "base/function_ref.hpp"
+#include "base/pages.hpp"
+#include "collection/format.hpp"
+
+namespace vs::collection {
+
+// Where a row's payload lies. Rows point at payloads, so that they can be reordered alone.
+class Locator {
+ public:
+  // No payload.
+  Locator() = default;
+  Locator(uint64_t block_offset_bytes, uint32_t position) {
+    const uint64_t packed = block_offset_bytes << 8 | position;
+    std::memcpy(bytes_.data(), &packed, bytes_.size());
+  }
+
+  // Ascends with the place in the file.
+  uint64_t packed() const {
+    uint64_t value = 0;
+    std::memcpy(&value, bytes_.data(), bytes_.size());
+    return value;
+  }
+  explicit operator bool() const { return packed() != 0; }
+  uint64_t block_offset_bytes() const { return packed() >> 8; }
+  uint32_t position() const { return bytes_[0]; }
+
+ private:
+  std::array<uint8_t, 7> bytes_{};
+};
+
+struct RowEntry {
+  int64_t id;
+  uint32_t checksum;
+  Locator locator;
+};
+
+// A view of the tables, which are the same in memory and on disk.
+struct RowTables {
+  // `bytes` is aligned, and as long as size_bytes says.
+  RowTables(Bytes bytes, uint32_t row_count, bool has_payloads);
+
+  // A multiple of 64.
+  static uint64_t size_bytes(uint32_t row_count, bool has_payloads);
+  // No two rows have the same id.
+  static Pages build(uint32_t row_count, bool has_payloads, FunctionRef<RowEntry(uint32_t)> row);
+
+  // Whether the tables can be used without harm. Reads them in order, so it is quick.
+  bool is_safe() const;
+  // Whether `find` finds every row.
+  bool is_sorted() const;
+
+  std::optional<uint32_t> find(int64_t id) const;
+
+  std::span<const int64_t> ids;
+  std::span<const uint32_t> rows_by_id;
+  std::span<const uint32_t> checksums;
+  std::span<const Locator> locators;  // empty if no row has a payload
+};
+
+}  // namespace vs::collection

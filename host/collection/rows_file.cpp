@@ -1,0 +1,92 @@
+#include "collection/rows_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "config/settings.hpp"
+
+namespace vs::collection {
+namespace {
+
+struct RowsHeader {
+  Preamble preamble;
+  Schema schema;
+  uint32_t row_count;
+  uint64_t offset_bytes;
+  uint64_t stride_bytes;
+  std::array<uint64_t, 505> zeros;
+};
+static_assert(sizeof(RowsHeader) == 4096);
+
+constexpr uint64_t kStripeBytes = 8 * kMiB;
+constexpr uint64_t kInFlightBytes = 4 * kStripeBytes;
+constexpr uint64_t kLargestCachedBytes = 256 * kMiB;
+
+RowsHeader make_header(const Schema& schema, uint32_t row_count) {
+  const RowLayout layout = segment_row_layout(schema, row_count);
+  RowsHeader header{.schema = schema,
+                    .row_count = row_count,
+                    .offset_bytes = layout.offset_bytes,
+                    .stride_bytes = layout.stride_bytes};
+  seal(bytes_of(header), FileKind::kRows);
+  return header;
+}
+
+}  // namespace
+
+RowLayout segment_row_layout(const Schema& schema, uint32_t row_count) {
+  return {schema.dtype, schema.dimension, row_count, sizeof(RowsHeader), schema.row_bytes()};
+}
+
+uint64_t rows_file_bytes(const Schema& schema, uint32_t row_count) {
+  return sizeof(RowsHeader) + uint64_t{row_count} * schema.row_bytes();
+}
+
+File open_rows_file(const std::string& path, const Schema& schema, uint32_t row_count) {
+  File file = File::open(path, O_RDONLY);
+  auto header = read_header<RowsHeader>(file, FileKind::kRows);
+  RowsHeader expected = make_header(schema, row_count);
+  if (!std::ranges::equal(bytes_of(header), bytes_of(expected))) {
+    fail_damaged(path, 0, sizeof header, "these are not the rows that the manifest lists");
+  }
+  check_file_size(file, rows_file_bytes(schema, row_count));
+  return file;
+}
+
+RowsFileWriter::RowsFileWriter(const std::string& path, const Schema& schema, uint32_t row_count)
+    : file_(create_file(path)),
+      keep_cached_(rows_file_bytes(schema, row_count) <= kLargestCachedBytes) {
+  RowsHeader header = make_header(schema, row_count);
+  append(bytes_of(header));
+}
+
+void RowsFileWriter::append(Bytes rows) {
+  while (!rows.empty()) {
+    const size_t length = std::min<uint64_t>(rows.size(), kStripeBytes - end_bytes_ % kStripeBytes);
+    file_.write_at(end_bytes_, rows.first(length));
+    end_bytes_ += length;
+    rows = rows.subspan(length);
+    if (end_bytes_ % kStripeBytes == 0) write_behind();
+  }
+}
+
+// Starts writing the stripe that was just filled, and drops an earlier one.
+void RowsFileWriter::write_behind() {
+  const int descriptor = file_.descriptor();
+  sync_file_range(descriptor, static_cast<off_t>(end_bytes_ - kStripeBytes), kStripeBytes,
+                  SYNC_FILE_RANGE_WRITE);
+  if (keep_cached_ || end_bytes_ < kInFlightBytes) return;
+  const auto oldest = static_cast<off_t>(end_bytes_ - kInFlightBytes);
+  // Waiting consumes the news of a failed write, which the final sync would then not repeat.
+  if (sync_file_range(descriptor, oldest, kStripeBytes, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 &&
+      errno != ENOSYS && errno != EPERM && errno != EINVAL) {
+    fail_errno(errno, "write it", file_.path());
+  }
+  posix_fadvise(descriptor, oldest, kStripeBytes, POSIX_FADV_DONTNEED);
+}
+
+}  // namespace vs::collection

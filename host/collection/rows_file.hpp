@@ -1,0 +1,37 @@
+// A segment's rows file: a header of 4 KiB, then the full vectors back to back.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/file.hpp"
+#include "collection/format.hpp"
+#include "store/row_file.hpp"
+
+namespace vs::collection {
+
+RowLayout segment_row_layout(const Schema& schema, uint32_t row_count);
+uint64_t rows_file_bytes(const Schema& schema, uint32_t row_count);
+
+// Opens the file, and checks its header and its size.
+File open_rows_file(const std::string& path, const Schema& schema, uint32_t row_count);
+
+// Keeps the disk writing as rows arrive. A large file leaves the page cache as it goes, so that it
+// does not push out what queries need.
+class RowsFileWriter {
+ public:
+  RowsFileWriter(const std::string& path, const Schema& schema, uint32_t row_count);
+
+  void append(Bytes rows);
+  // Returns the file, not yet synced.
+  File finish() { return std::move(file_); }
+
+ private:
+  void write_behind();
+
+  File file_;
+  bool keep_cached_;
+  uint64_t end_bytes_ = 0;
+};
+
+}  // namespace vs::collection

@@ -1,0 +1,99 @@
+#include "collection/segment.hpp"
+
+#include <utility>
+
+#include "base/error.hpp"
+#include "collection/rows_file.hpp"
+#include "store/scan.hpp"
+
+namespace vs::collection {
+namespace {
+
+bool maps_index(const Segment::Opening& opening) { return opening.host->settings().index.map; }
+
+}  // namespace
+
+Segment::Segment(const Opening& opening, const SegmentIdentity& identity)
+    : Segment(opening, identity,
+              IndexFile(SegmentPaths{opening.directory, identity.number}[FileKind::kIndex],
+                        opening.schema, identity)) {}
+
+Segment::Segment(const Opening& opening, const SegmentIdentity& identity,
+                 const IndexFile& index_file)
+    : paths_{opening.directory, identity.number},
+      identity_(identity),
+      header_(index_file.header()),
+      payloads_(open_payloads()),
+      table_memory_(
+          index_file.load(IndexPart::kTables, maps_index(opening), opening.host->executor())),
+      tables_(table_memory_.bytes, identity.row_count, header_.has_payloads()) {
+  if (!tables_.is_safe()) {
+    fail_damaged(index_file.path(), sizeof header_, table_memory_.bytes.size(),
+                 "the row tables hold an impossible value");
+  }
+  if (!opening.for_search) {
+    open_rows_file(paths_[FileKind::kRows], header_.schema, identity.row_count);
+    return;
+  }
+  // Every file is open before the slow part, in which a merge might remove them.
+  rows_ = open_rows(opening.host, FileRole::kSegment, opening.data_set_bytes);
+  image_ = index_file.load(IndexPart::kImage, maps_index(opening), opening.host->executor());
+  const IndexShape shape{header_.schema.dimension, header_.schema.metric, identity.row_count};
+  index_ = std::make_unique<Index>(image_.bytes, shape, index_file.path());
+}
+
+std::optional<PayloadFile> Segment::open_payloads() const {
+  if (!header_.has_payloads()) return std::nullopt;
+  return PayloadFile(paths_[FileKind::kPayloads], header_.payload_file_bytes,
+                     header_.payload_file_checksum);
+}
+
+std::shared_ptr<RowFile> Segment::open_rows(std::shared_ptr<Host> host, FileRole role,
+                                            uint64_t data_set_bytes) const {
+  return RowFile::open(
+      std::move(host), open_rows_file(paths_[FileKind::kRows], header_.schema, header_.row_count),
+      segment_row_layout(header_.schema, header_.row_count),
+      {.role = role, .row_checksums = tables_.checksums, .data_set_bytes = data_set_bytes});
+}
+
+uint64_t Segment::vector_bytes() const {
+  return rows_file_bytes(header_.schema, header_.row_count);
+}
+
+void Segment::verify_loaded_parts(CheckedBytes checked) const {
+  open_rows_file(paths_[FileKind::kRows], header_.schema, header_.row_count);
+  open_payloads();
+  IndexFile(paths_[FileKind::kIndex], header_.schema, identity_).verify(checked);
+  if (!tables_.is_sorted()) {
+    fail_damaged(paths_[FileKind::kIndex], sizeof header_, table_memory_.bytes.size(),
+                 "the ids are out of order");
+  }
+}
+
+void Segment::verify_served_parts(CheckedBytes checked) const {
+  scan_rows(rows(), 0, header_.row_count, [&](uint64_t, uint32_t count, const std::byte*) {
+    checked(uint64_t{count} * header_.schema.row_bytes());
+  });
+  if (payloads_) payloads_->verify(tables_.locators, checked);
+}
+
+LiveSegment::LiveSegment(std::shared_ptr<const Segment> opened, const SegmentRecord& record)
+    : segment(std::move(opened)),
+      live(record.identity.row_count, record.deleted_count, record.deletions) {}
+
+SegmentRecord LiveSegment::record() const {
+  return {segment->identity(), live.deleted_count(), live.encode()};
+}
+
+std::optional<uint32_t> LiveSegment::find(int64_t id) const {
+  const std::optional<uint32_t> row = segment->tables().find(id);
+  return row && live.contains(*row) ? row : std::nullopt;
+}
+
+void fail_missing_file(const Error& not_found) {
+  throw Error(VS_CORRUPT,
+              cat(not_found.what(), ". The manifest lists this file; restore it from a copy"),
+              not_found.os_errno());
+}
+
+}  // namespace vs::collection

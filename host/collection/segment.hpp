@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/function_ref.hpp"
+#include "collection/format.hpp"
+#include "collection/index_file.hpp"
+#include "collection/live_rows.hpp"
+#include "collection/manifest.hpp"
+#include "collection/payload_file.hpp"
+#include "collection/row_tables.hpp"
+#include "search/index.hpp"
+#include "store/host.hpp"
+#include "store/row_file.hpp"
+
+namespace vs::collection {
+
+// Told the size of each piece that has been checked.
+using CheckedBytes = FunctionRef<void(uint64_t size_bytes)>;
+
+// The files of one segment, open. Immutable, and shared by all the commits that list it.
+class Segment {
+ public:
+  struct Opening {
+    std::shared_ptr<Host> host;
+    std::string directory;
+    Schema schema;
+    // A writer needs neither the search index nor a backend.
+    bool for_search = false;
+    uint64_t data_set_bytes = 0;
+  };
+
+  // A file that is missing is VS_NOT_FOUND.
+  Segment(const Opening& opening, const SegmentIdentity& identity);
+
+  const SegmentIdentity& identity() const { return identity_; }
+  const RowTables& tables() const { return tables_; }
+  // Null if no row has a payload.
+  const PayloadFile* payloads() const { return payloads_ ? &*payloads_ : nullptr; }
+
+  // Only if opened for search.
+  const Index& index() const { return *index_; }
+  const RowFile& rows() const { return *rows_; }
+
+  // The rows, opened anew. Must not outlive the segment.
+  std::shared_ptr<RowFile> open_rows(std::shared_ptr<Host> host, FileRole role,
+                                     uint64_t data_set_bytes) const;
+
+  uint64_t vector_bytes() const;
+  uint64_t payload_bytes() const { return header_.payload_file_bytes; }
+  uint64_t memory_bytes() const { return table_memory_.bytes.size() + image_.bytes.size(); }
+
+  // Checks, by their names, the parts of the files that are read only when the segment is opened.
+  void verify_loaded_parts(CheckedBytes checked) const;
+  // Checks the rows and the payloads.
+  void verify_served_parts(CheckedBytes checked) const;
+
+ private:
+  Segment(const Opening& opening, const SegmentIdentity& identity, const IndexFile& index_file);
+  std::optional<PayloadFile> open_payloads() const;
+
+  SegmentPaths paths_;
+  SegmentIdentity identity_;
+  IndexHeader header_;
+  std::optional<PayloadFile> payloads_;
+  LoadedPart table_memory_;
+  RowTables tables_;
+  LoadedPart image_;
+  std::unique_ptr<Index> index_;
+  std::shared_ptr<RowFile> rows_;
+};
+
+// A segment as one commit has it.
+struct LiveSegment {
+  std::shared_ptr<const Segment> segment;
+  LiveRows live;
+
+  LiveSegment(std::shared_ptr<const Segment> opened, const SegmentRecord& record);
+  SegmentRecord record() const;
+  std::optional<uint32_t> find(int64_t id) const;
+};
+
+// Turns the VS_NOT_FOUND of a file that the latest manifest lists into VS_CORRUPT.
+[[noreturn]] void fail_missing_file(const Error& not_found);
+
+}  // namespace vs::collection

@@ -1,0 +1,78 @@
+#include "collection/segment_builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/checksum.hpp"
+#include "collection/index_file.hpp"
+#include "collection/row_tables.hpp"
+#include "collection/rows_file.hpp"
+#include "search/build.hpp"
+
+namespace vs::collection {
+namespace {
+
+struct PlacedRow {
+  uint32_t slot;
+  uint32_t checksum;
+};
+
+// What is left of the budget for the index's build. Our own lists and buffers come out of it.
+uint64_t build_budget_bytes(const Settings& settings, uint32_t row_count) {
+  constexpr uint64_t kBufferBytes = 4 * kMiB;
+  constexpr uint64_t kRowBytes = sizeof(PlacedRow) + sizeof(uint32_t) + sizeof(Locator);
+  const uint64_t budget_bytes = settings.import.memory_budget;
+  return budget_bytes - std::min(kBufferBytes + row_count * kRowBytes, budget_bytes / 2);
+}
+
+// Writes the rows in the order that the index chooses, notes that order, and returns the image.
+Pages index_and_store(const SegmentJob& job, const RowSequence& rows, RowsFileWriter& output,
+                      std::vector<PlacedRow>& placed) {
+  const size_t row_bytes = job.schema.row_bytes();
+  const auto gather = [&](std::span<const uint32_t> slots, std::byte* target) {
+    rows.gather(slots, target);
+  };
+  const auto place = [&](std::span<const uint32_t> slots, const std::byte* data) {
+    for (size_t i = 0; i < slots.size(); ++i) {
+      placed.push_back({slots[i], row_checksum({data + i * row_bytes, row_bytes})});
+    }
+    output.append({data, slots.size() * row_bytes});
+  };
+  placed.reserve(rows.size());
+  return build_index({.shape = {job.schema.dimension, job.schema.metric, rows.size()},
+                      .dtype = job.schema.dtype,
+                      .settings = job.settings.index,
+                      .memory_budget_bytes = build_budget_bytes(job.settings, rows.size()),
+                      .workers = job.workers,
+                      .progress = job.progress,
+                      .gather = gather,
+                      .place = place});
+}
+
+}  // namespace
+
+BuiltSegment build_segment(const SegmentJob& job, const RowSequence& rows,
+                           PayloadWriter::Finished payloads,
+                           FunctionRef<Locator(uint32_t)> locator) {
+  const IndexHeader header{.schema = job.schema,
+                           .row_count = rows.size(),
+                           .payload_file_bytes = payloads.size_bytes,
+                           .payload_file_checksum = payloads.header_checksum};
+  RowsFileWriter rows_file(job.paths[FileKind::kRows], job.schema, rows.size());
+  std::vector<PlacedRow> placed;
+  IndexFileWriter index_file(job.paths[FileKind::kIndex], header,
+                             index_and_store(job, rows, rows_file, placed).bytes());
+  const Pages tables = RowTables::build(rows.size(), header.has_payloads(), [&](uint32_t row) {
+    const uint32_t slot = placed[row].slot;
+    return RowEntry{rows.id(slot), placed[row].checksum, locator(slot)};
+  });
+
+  BuiltSegment built;
+  built.files.push_back(rows_file.finish());
+  built.files.push_back(index_file.finish(tables.bytes()));
+  if (payloads.file) built.files.push_back(std::move(payloads.file));
+  built.identity = {job.paths.number, index_file.header().preamble.checksum, rows.size()};
+  return built;
+}
+
+}  // namespace vs::collection

@@ -1,0 +1,37 @@
+// Makes the files of a new segment, for a commit or a merge.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "base/file.hpp"
+#include "base/function_ref.hpp"
+#include "base/progress.hpp"
+#include "collection/format.hpp"
+#include "collection/manifest.hpp"
+#include "collection/payload_writer.hpp"
+#include "collection/row_source.hpp"
+#include "config/settings.hpp"
+
+namespace vs::collection {
+
+struct SegmentJob {
+  SegmentPaths paths;
+  Schema schema;
+  const Settings& settings;
+  Workers workers;
+  Progress progress;
+};
+
+struct BuiltSegment {
+  SegmentIdentity identity;
+  std::vector<File> files;  // not yet synced
+};
+
+// `rows` is not empty. `locator` says where in `payloads` the payload of each of its slots lies.
+BuiltSegment build_segment(const SegmentJob& job, const RowSequence& rows,
+                           PayloadWriter::Finished payloads,
+                           FunctionRef<Locator(uint32_t slot)> locator);
+
+}  // namespace vs::collection

@@ -1,0 +1,280 @@
+#include "collection/snapshot.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/error.hpp"
+#include "collection/rows_file.hpp"
+#include "search/query_batch.hpp"
+#include "store/row_stream.hpp"
+#include "store/scan.hpp"
+
+namespace vs::collection {
+namespace {
+
+struct PayloadRequest {
+  const PayloadFile* file;
+  uint32_t segment;
+  Locator locator;
+  uint64_t position;
+
+  bool shares_block(const PayloadRequest& other) const {
+    return file == other.file && locator.block_offset_bytes() == other.locator.block_offset_bytes();
+  }
+};
+
+// Reads each block once, with the kernel fetching those that follow meanwhile.
+void deliver(std::span<PayloadRequest> requests, FunctionRef<void(uint64_t, Bytes)> visit) {
+  constexpr size_t kPrefetchedRequests = 128;
+  std::ranges::sort(requests, {}, [](const PayloadRequest& request) {
+    return std::pair(request.segment, request.locator.packed());
+  });
+  const auto starts_block = [&](size_t i) {
+    return i == 0 || !requests[i].shares_block(requests[i - 1]);
+  };
+  BlockReader block;
+  std::vector<std::byte> raw;
+  for (size_t i = 0, ahead = 1; i < requests.size(); ++i) {
+    for (; ahead < std::min(requests.size(), i + kPrefetchedRequests); ++ahead) {
+      if (!starts_block(ahead)) continue;
+      requests[ahead].file->prefetch(requests[ahead].locator.block_offset_bytes());
+    }
+    const PayloadRequest& request = requests[i];
+    if (starts_block(i)) {
+      block.read(*request.file, request.locator.block_offset_bytes());
+      block.unpack(raw);
+    }
+    visit(request.position, block.payload(raw, request.locator.position()));
+  }
+}
+
+}  // namespace
+
+Snapshot::Snapshot(std::shared_ptr<Host> host, std::string directory, const Snapshot* previous)
+    : host_(std::move(host)),
+      directory_(std::move(directory)),
+      manifest_(read_manifest(directory_)) {
+  std::vector<std::shared_ptr<const Segment>> loaded;
+  if (previous != nullptr) {
+    for (const LiveSegment& part : previous->segments_) loaded.push_back(part.segment);
+  }
+  // A writer removes a file only after a commit that no longer lists it. So a file that is missing
+  // means either damage or a later commit, for which the segments loaded so far are kept.
+  while (true) {
+    try {
+      open_segments(loaded);
+      break;
+    } catch (const Error& error) {
+      if (error.status() != VS_NOT_FOUND) throw;
+      Manifest latest = read_manifest(directory_);
+      if (latest.generation == manifest_.generation) fail_missing_file(error);
+      manifest_ = std::move(latest);
+    }
+  }
+  manifest_.segments.clear();
+  for (const auto& [segment, live] : segments_) {
+    views_.push_back(
+        {&segment->index(), &segment->rows(), segment->tables().ids, live.words(), live.count()});
+  }
+}
+
+void Snapshot::open_segments(std::vector<std::shared_ptr<const Segment>>& loaded) {
+  segments_.clear();
+  std::erase_if(loaded, [&](const auto& segment) { return !manifest_.lists(segment->identity()); });
+  Segment::Opening opening{host_, directory_, schema(), /*for_search=*/true};
+  for (const SegmentRecord& record : manifest_.segments) {
+    opening.data_set_bytes += rows_file_bytes(schema(), record.identity.row_count);
+  }
+  for (const SegmentRecord& record : manifest_.segments) {
+    auto segment = std::ranges::find(loaded, record.identity, &Segment::identity);
+    if (segment == loaded.end()) {
+      segment = loaded.insert(segment, std::make_shared<const Segment>(opening, record.identity));
+    }
+    segments_.emplace_back(*segment, record);
+  }
+}
+
+uint64_t Snapshot::row_count() const {
+  uint64_t count = 0;
+  for (const LiveSegment& part : segments_) count += part.live.count();
+  return count;
+}
+
+vs_collection_info Snapshot::describe() const {
+  vs_collection_info info{.dimension = schema().dimension,
+                          .dtype = schema().dtype,
+                          .metric = schema().metric,
+                          .format_version = kFormatVersion,
+                          .segment_count = static_cast<uint32_t>(segments_.size()),
+                          .generation = manifest_.generation,
+                          .row_count = row_count(),
+                          .highest_id = manifest_.highest_id,
+                          .backend = "",
+                          .direct = VS_DIRECT_OFF};
+  uint64_t largest_bytes = 0;
+  for (const auto& [segment, live] : segments_) {
+    info.deleted_count += live.deleted_count();
+    info.vector_bytes += segment->vector_bytes();
+    info.payload_bytes += segment->payload_bytes();
+    info.index_bytes += segment->memory_bytes();
+    if (segment->vector_bytes() > largest_bytes) {
+      largest_bytes = segment->vector_bytes();
+      info.backend = segment->rows().backend_name();
+      info.direct = segment->rows().direct();
+    }
+  }
+  return info;
+}
+
+std::optional<Snapshot::Place> Snapshot::find(int64_t id) const {
+  for (uint32_t i = 0; i < segments_.size(); ++i) {
+    if (const auto row = segments_[i].find(id)) return Place{i, *row};
+  }
+  return std::nullopt;
+}
+
+Snapshot::Place Snapshot::locate(std::span<const int64_t> ids, size_t position) const {
+  if (const auto place = find(ids[position])) return *place;
+  fail_at(position, VS_NOT_FOUND, directory_, ": has no row with id ", ids[position],
+          "; it was never committed, or has been deleted");
+}
+
+void Snapshot::search(const vs_search_options& options, vs_query_batch& batch) const {
+  check_batch(batch, schema().dimension, directory_);
+  SearchJob job{.segments = views_,
+                .metric = schema().metric,
+                .settings = apply_options(host_->settings().search, options),
+                .exact = options.exact != 0,
+                .filter = options.filter,
+                .filter_context = options.filter_context};
+  std::vector<std::vector<uint64_t>> bitmaps;
+  std::vector<SegmentView> restricted;
+  if (options.allowed_count >= 0) {
+    restricted =
+        restrict_to({options.allowed_ids, static_cast<size_t>(options.allowed_count)}, bitmaps);
+    job.segments = restricted;
+  }
+  vs::search(*host_, job, batch);
+}
+
+std::vector<SegmentView> Snapshot::restrict_to(std::span<const int64_t> allowed,
+                                               std::vector<std::vector<uint64_t>>& bitmaps) const {
+  bitmaps.resize(views_.size());
+  std::vector<SegmentView> views = views_;
+  for (SegmentView& view : views) view.eligible_count = 0;
+  for (const int64_t id : allowed) {
+    const std::optional<Place> place = find(id);
+    if (!place) continue;
+    SegmentView& view = views[place->segment];
+    std::vector<uint64_t>& bitmap = bitmaps[place->segment];
+    if (bitmap.empty()) {
+      bitmap.resize(divide_up(view.ids.size(), 64));
+      view.eligible = bitmap;
+    }
+    const uint64_t bit = uint64_t{1} << (place->row % 64);
+    view.eligible_count += (bitmap[place->row / 64] & bit) == 0 ? 1 : 0;
+    bitmap[place->row / 64] |= bit;
+  }
+  std::erase_if(views, [](const SegmentView& view) { return view.eligible_count == 0; });
+  return views;
+}
+
+void Snapshot::get(std::span<const int64_t> ids, std::byte* vectors) const {
+  constexpr size_t kWindowRows = 65536;
+  const size_t row_bytes = schema().row_bytes();
+  const auto copy = [&](uint64_t position, const std::byte* data) {
+    std::memcpy(vectors + position * row_bytes, data, row_bytes);
+  };
+  RowStream stream(*host_);
+  std::vector<RowRef> window;
+  for (size_t first = 0; first < ids.size(); first += kWindowRows) {
+    window.clear();
+    for (size_t i = first; i < std::min(ids.size(), first + kWindowRows); ++i) {
+      const Place place = locate(ids, i);
+      window.push_back({views_[place.segment].rows, place.row, i});
+    }
+    stream.push(window);
+    while (stream.pending() > 0) stream.poll(true, copy);
+  }
+}
+
+void Snapshot::payloads(std::span<const int64_t> ids,
+                        FunctionRef<void(uint64_t, Bytes)> visit) const {
+  std::vector<PayloadRequest> requests;
+  std::vector<uint64_t> without;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i] == -1) continue;
+    const Place place = locate(ids, i);
+    const Segment& segment = *segments_[place.segment].segment;
+    if (segment.payloads() != nullptr && segment.tables().locators[place.row]) {
+      requests.push_back(
+          {segment.payloads(), place.segment, segment.tables().locators[place.row], i});
+    } else {
+      without.push_back(i);
+    }
+  }
+  static constexpr std::byte kNothing{};  // so that even an empty payload has an address
+  for (const uint64_t position : without) visit(position, Bytes(&kNothing, 0));
+  deliver(requests, visit);
+}
+
+void Snapshot::list_ids(int64_t* target) const {
+  // From the newest and smallest segment on, so that most ids are merged only once.
+  int64_t* end = target;
+  for (auto part = segments_.rbegin(); part != segments_.rend(); ++part) {
+    const RowTables& tables = part->segment->tables();
+    int64_t* const middle = end;
+    for (const uint32_t row : tables.rows_by_id) {
+      // The count bounds the output even if a damaged table repeats a row.
+      if (part->live.contains(row) && end < middle + part->live.count()) *end++ = tables.ids[row];
+    }
+    std::inplace_merge(target, middle, end);
+  }
+}
+
+void Snapshot::scan(FunctionRef<void(const vs_rows&)> visit) const {
+  const uint64_t stride_bytes = schema().row_bytes();
+  for (const LiveSegment& part : segments_) {
+    const std::span<const int64_t> ids = part.segment->tables().ids;
+    const auto visit_live = [&](uint64_t first_row, uint32_t count, const std::byte* data) {
+      for (uint32_t start = 0, end = 0; start < count; start = ++end) {
+        while (end < count && part.live.contains(first_row + end)) ++end;
+        if (end == start) continue;
+        visit({sizeof(vs_rows), end - start, &ids[first_row + start], data + start * stride_bytes,
+               stride_bytes});
+      }
+    };
+    scan_rows(part.segment->rows(), 0, ids.size(), visit_live);
+  }
+}
+
+void Snapshot::verify(const Progress& progress) const {
+  const vs_collection_info info = describe();
+  const uint64_t total_bytes = info.vector_bytes + info.payload_bytes + info.index_bytes;
+  uint64_t done_bytes = 0;
+  const auto checked = [&](uint64_t size_bytes) {
+    done_bytes += size_bytes;
+    progress.report("verifying", done_bytes, total_bytes);
+  };
+  read_manifest(directory_);
+  for (const LiveSegment& part : segments_) {
+    try {
+      part.segment->verify_loaded_parts(checked);
+    } catch (const Error& error) {
+      if (error.status() != VS_NOT_FOUND) throw;
+      // Of a segment that was merged away, nobody will read these parts again.
+      if (read_manifest(directory_).lists(part.segment->identity())) fail_missing_file(error);
+    }
+    part.segment->verify_served_parts(checked);
+  }
+  progress.report("verifying", total_bytes, total_bytes);
+}
+
+uint64_t Snapshot::evict() const {
+  uint64_t cached_bytes = 0;
+  for (const SegmentView& view : views_) cached_bytes += view.rows->evict();
+  return cached_bytes;
+}
+
+}  // namespace vs::collection

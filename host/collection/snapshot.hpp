@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/function_ref.hpp"
+#include "base/progress.hpp"
+#include "collection/manifest.hpp"
+#include "collection/segment.hpp"
+#include "search/search.hpp"
+#include "store/host.hpp"
+
+namespace vs::collection {
+
+// One commit, ready to be read. Immutable, and so safe to share between threads and across fork.
+class Snapshot {
+ public:
+  // Opens the latest commit, sharing what `previous` has loaded if there is one.
+  Snapshot(std::shared_ptr<Host> host, std::string directory, const Snapshot* previous);
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+
+  const std::shared_ptr<Host>& host() const { return host_; }
+  const std::string& directory() const { return directory_; }
+  const Schema& schema() const { return manifest_.schema; }
+  uint64_t row_count() const;
+  vs_collection_info describe() const;
+
+  void search(const vs_search_options& options, vs_query_batch& batch) const;
+  void get(std::span<const int64_t> ids, std::byte* vectors) const;
+  void payloads(std::span<const int64_t> ids,
+                FunctionRef<void(uint64_t position, Bytes payload)> visit) const;
+  // `target` has room for row_count.
+  void list_ids(int64_t* target) const;
+  void scan(FunctionRef<void(const vs_rows&)> visit) const;
+  void verify(const Progress& progress) const;
+  uint64_t evict() const;
+
+ private:
+  struct Place {
+    uint32_t segment;
+    uint32_t row;
+  };
+
+  void open_segments(std::vector<std::shared_ptr<const Segment>>& loaded);
+  std::optional<Place> find(int64_t id) const;
+  Place locate(std::span<const int64_t> ids, size_t position) const;
+  // The segments that have allowed rows. The views point into `bitmaps`.
+  std::vector<SegmentView> restrict_to(std::span<const int64_t> allowed,
+                                       std::vector<std::vector<uint64_t>>& bitmaps) const;
+
+  std::shared_ptr<Host> host_;
+  std::string directory_;
+  Manifest manifest_;  // without its list of segments
+  std::vector<LiveSegment> segments_;
+  std::vector<SegmentView> views_;
+};
+
+}  // namespace vs::collection

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vecstore/vecstore.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/pages.hpp"
+#include "collection/directory.hpp"
+#include "collection/format.hpp"
+#include "collection/row_source.hpp"
+
+namespace vs::collection {
+
+// The vectors added since the last commit, in the order of their arrival. They pass through a small
+// buffer into a nameless file, which a small commit never needs.
+class Spool {
+ public:
+  Spool(const Directory& directory, const Schema& schema);
+
+  // Appends all the vectors or, if one cannot be stored, throws VS_BAD_ARGUMENT and appends none.
+  void append(vs_dtype dtype, const std::byte* vectors, uint64_t count);
+
+  // The rows, without their ids. Ends the appending, and must not outlive the spool.
+  RowSource finish(std::shared_ptr<Host> host);
+
+ private:
+  size_t buffered_bytes() const {
+    return (checksums_.size() - flushed_rows_) * schema_.row_bytes();
+  }
+  void flush();
+
+  const Directory& directory_;
+  Schema schema_;
+  Pages buffer_;
+  File file_;
+  uint64_t flushed_rows_ = 0;
+  std::vector<uint32_t> checksums_;  // one for each row
+};
+
+}  // namespace vs::collection
