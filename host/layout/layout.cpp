@@ -41,7 +41,7 @@ struct Signature {
 };
 
 constexpr std::array<Signature, 10> kSignatures = {{
-    {"\x1f\x8b\x08", "gzip instead; import it, or unpack it with gunzip"},
+    {"\x1f\x8b\x08", "gzip instead; unpack it, or import it under a name that ends in .gz"},
     {"PK\x03\x04",
      "a zip archive (.npz, .pt, .xlsx) instead; save the vectors alone as .npy or CSV"},
     {"\x89HDF", "HDF5 instead; save the vectors as .npy, or add them from Python"},
@@ -65,6 +65,14 @@ uint32_t load_u32(std::string_view bytes, uint64_t offset) {
   uint32_t value = 0;
   if (offset + sizeof value <= bytes.size()) std::memcpy(&value, &bytes[offset], sizeof value);
   return value;
+}
+
+const PlainFormat* find_plain_format(std::string_view path) {
+  const std::string extension = extension_of(path);
+  for (const PlainFormat& format : kPlainFormats) {
+    if (extension == format.name) return &format;
+  }
+  return nullptr;
 }
 
 // What the header says if it is of this format, whether or not that makes sense.
@@ -252,13 +260,12 @@ std::string extension_of(std::string_view path) {
   return dot == std::string::npos ? "" : name.substr(dot + 1);
 }
 
+bool is_known_by_name(std::string_view path) { return find_plain_format(path) != nullptr; }
+
 std::optional<FileLayout> parse_layout(const FileHead& head) {
   if (head.bytes.starts_with(kNpyMagic)) return parse_npy(head);
-  const std::string extension = extension_of(head.path);
-  for (const PlainFormat& format : kPlainFormats) {
-    if (extension == format.name) return parse_plain(format, head);
-  }
-  if (extension == "npy") {
+  if (const PlainFormat* format = find_plain_format(head.path)) return parse_plain(*format, head);
+  if (extension_of(head.path) == "npy") {
     refuse(head, VS_BAD_FORMAT, head.bytes.empty() ? "is empty" : "does not start like a .npy file",
            "write it with numpy.save, or describe it as raw rows if tofile or memmap wrote it");
   }
@@ -305,10 +312,7 @@ FileLayout raw_layout(const FileHead& head, const vs_file_options& options) {
 
 std::string describe_lookalike(const FileHead& head) {
   if (head.bytes.starts_with(kNpyMagic)) return "";
-  for (const Signature& signature : kSignatures) {
-    if (head.bytes.starts_with(signature.magic))
-      return cat("it looks like ", signature.description);
-  }
+  if (std::string other = describe_foreign_format(head.bytes); !other.empty()) return other;
   std::string names;
   FileLayout first;
   for (const PlainFormat& format : kPlainFormats) {
@@ -323,6 +327,13 @@ std::string describe_lookalike(const FileHead& head) {
   }
   if (!is_text(head.bytes)) return "";
   return "it looks like text instead; import it under a name that ends in .csv or .jsonl";
+}
+
+std::string describe_foreign_format(std::string_view first_bytes) {
+  for (const auto& [magic, description] : kSignatures) {
+    if (first_bytes.starts_with(magic)) return cat("it looks like ", description);
+  }
+  return "";
 }
 
 void check_dimension(std::string_view path, uint64_t dimension) {

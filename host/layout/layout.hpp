@@ -57,6 +57,9 @@ struct FileHead {
 // The lower-case extension without its dot, looking past a final .gz.
 std::string extension_of(std::string_view path);
 
+// Whether the extension is that of a format without a magic number.
+bool is_known_by_name(std::string_view path);
+
 // Recognises .npy and IDX by their first bytes, and the formats without a magic number by their
 // extension; nothing for any other file. A header that does not fit the file's size exactly is
 // VS_BAD_FORMAT, or VS_CORRUPT if the file seems cut short. The dimension is not limited.
@@ -67,6 +70,9 @@ FileLayout raw_layout(const FileHead& head, const vs_file_options& options);
 
 // "it looks like X instead; <the mend>", or "" if the file resembles nothing.
 std::string describe_lookalike(const FileHead& head);
+
+// The same, only for the formats of other programs that have a magic number.
+std::string describe_foreign_format(std::string_view first_bytes);
 
 // Refuses a dimension that vectors cannot have.
 void check_dimension(std::string_view path, uint64_t dimension);

@@ -55,8 +55,9 @@ class VectorReader {
 
   const std::string& path() const;
   const InputShape& shape() const;
-  // How much of the file, as it is stored, has been read.
-  uint64_t bytes_done() const;
+  uint64_t rows_read() const { return rows_read_; }
+  // From 0 to 1; always 0 for a pipe of unknown length.
+  double share_done() const;
 
   // Replaces the batch with the next rows as `dtype`, all finite. It stops early once the payloads
   // are large. False if there were none.
@@ -65,6 +66,7 @@ class VectorReader {
  private:
   std::unique_ptr<ByteStream> stream_;
   std::unique_ptr<RowSource> source_;
+  uint64_t rows_read_ = 0;
 };
 
 // Up to `max_rows` vectors of a file, in memory.

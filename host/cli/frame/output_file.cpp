@@ -1,0 +1,142 @@
+#include "cli/frame/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "cli/frame/arguments.hpp"
+#include "cli/frame/console.hpp"
+#include "cli/frame/interrupt.hpp"
+#include "layout/npy.hpp"
+
+namespace vs::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Absolute, and with links followed as far as they lead.
+fs::path resolve(const std::string& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? fs::path(path) : resolved;
+}
+
+bool is_same(const fs::path& left, const fs::path& right) {
+  std::error_code missing;
+  return left == right || fs::equivalent(left, right, missing);
+}
+
+mode_t default_mode() {
+  const mode_t mask = umask(0);
+  umask(mask);
+  return 0666 & ~mask;
+}
+
+}  // namespace
+
+void check_outputs(const std::vector<std::string>& outputs,
+                   const std::vector<std::string>& inputs) {
+  std::vector<fs::path> taken;
+  for (const std::string& output : outputs) {
+    if (output == "-") throw UsageError("'-' is no output file; name one");
+    std::error_code missing;
+    if (output.empty() || fs::is_character_file(output, missing)) continue;
+    const fs::path target = resolve(output);
+    for (const std::string& input : inputs) {
+      if (input.empty()) continue;
+      const fs::path source = resolve(input == "-" ? "/dev/stdin" : input);
+      if (is_same(target, source)) {
+        throw UsageError(cat(output, ": is also an input; write to another file"));
+      }
+      if (is_same(target.parent_path(), source)) {
+        throw UsageError(cat(output, ": lies in the collection ", input, "; write it elsewhere"));
+      }
+    }
+    for (const fs::path& other : taken) {
+      if (is_same(target, other)) {
+        throw UsageError(cat(output, ": is named for two outputs; give each its own file"));
+      }
+    }
+    taken.push_back(target);
+  }
+}
+
+OutputFile::OutputFile(const std::string& path) {
+  struct stat existing {};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    file_ = File::open(path, O_WRONLY);
+    return;
+  }
+  if (exists && access(path.c_str(), W_OK) != 0) fail_errno(errno, "replace it", path);
+  const fs::path target = resolve(path);
+  final_path_ = target;
+  temporary_path_ = target.parent_path() / ".vecstore-XXXXXX";
+  file_ = File(mkostemp(temporary_path_.data(), O_CLOEXEC), path);
+  if (!file_) fail_errno(errno, "create it", path);
+  fchmod(file_.descriptor(), exists ? existing.st_mode & 0777 : default_mode());
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  write_fully(file_.descriptor(), bytes, file_.path());
+}
+
+void OutputFile::flush() {
+  if (!temporary_path_.empty()) file_.sync();
+  check_interrupt();
+}
+
+void OutputFile::commit() {
+  if (temporary_path_.empty()) return;
+  file_.sync();
+  if (rename(temporary_path_.c_str(), final_path_.c_str()) != 0) {
+    fail_errno(errno, "replace it", file_.path());
+  }
+  temporary_path_.clear();
+}
+
+NpyWriter::NpyWriter(const std::string& path, NumberType number, std::optional<uint64_t> columns,
+                     uint64_t expected_rows)
+    : output_(path), number_(number), columns_(columns), rows_in_header_(expected_rows) {
+  output_.write(header(rows_in_header_));
+}
+
+void NpyWriter::append(std::span<const std::byte> rows) {
+  output_.write({reinterpret_cast<const char*>(rows.data()), rows.size()});
+  data_bytes_ += rows.size();
+}
+
+void NpyWriter::flush() {
+  correct_header();
+  output_.flush();
+}
+
+void NpyWriter::commit() {
+  correct_header();
+  output_.commit();
+}
+
+void NpyWriter::correct_header() {
+  const uint64_t rows = data_bytes_ / number_.bytes / columns_.value_or(1);
+  if (std::exchange(rows_in_header_, rows) != rows) {
+    const std::string text = header(rows);
+    output_.file().write_at(0, std::as_bytes(std::span(text)));
+  }
+}
+
+std::string NpyWriter::header(uint64_t rows) const {
+  std::vector<uint64_t> shape = {rows};
+  if (columns_) shape.push_back(*columns_);
+  return format_npy_header(number_, shape);
+}
+
+}  // namespace vs::cli
