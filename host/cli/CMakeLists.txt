@@ -33,6 +33,14 @@ target_compile_definitions(vecstore_cli_input PRIVATE ZLIB_CONST)
 
 add_executable(vecstore_cli
   main.cpp
+  commands/change.cpp
+  commands/doctor.cpp
+  commands/export.cpp
+  commands/import.cpp
+  commands/inspect.cpp
+  commands/query.cpp
+  commands/result_output.cpp
+  commands/shared.cpp
   frame/command.cpp
   frame/parser.cpp
 )

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/frame/console.hpp"
 #include "cli/frame/interrupt.hpp"
 #include "cli/frame/parser.hpp"
@@ -13,7 +14,9 @@ namespace {
 
 // In the order of the help text.
 std::vector<CommandEntry> command_table() {
-  std::vector<CommandEntry> table;
+  std::vector<CommandEntry> table = {
+      doctor_command(), info_command(),   rerank_command(), import_command(), search_command(),
+      get_command(),    export_command(), delete_command(), merge_command(),  verify_command()};
   return table;
 }
 

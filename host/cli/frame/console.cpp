@@ -82,6 +82,11 @@ void ProgressBar::report(std::string_view stage, uint64_t done, uint64_t total) 
   bar_is_drawn = true;
 }
 
+void ProgressBar::report_share(std::string_view stage, double share, uint64_t count) {
+  constexpr uint64_t kSteps = 1'000'000;
+  report(stage, share > 0 ? static_cast<uint64_t>(share * kSteps) : count, share > 0 ? kSteps : 0);
+}
+
 std::function<void(std::string_view, uint64_t, uint64_t)> ProgressBar::callback() {
   return
       [this](std::string_view stage, uint64_t done, uint64_t total) { report(stage, done, total); };

@@ -33,6 +33,9 @@ class ProgressBar {
   // A total of 0 stands for one that is unknown. Throws Interrupted after Ctrl-C.
   void report(std::string_view stage, uint64_t done, uint64_t total);
 
+  // For work measured as a share from 0 to 1. While that is 0, the count is shown instead.
+  void report_share(std::string_view stage, double share, uint64_t count);
+
   // As a vecstore::Progress. The bar must outlive it.
   std::function<void(std::string_view, uint64_t, uint64_t)> callback();
 

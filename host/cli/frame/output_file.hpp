@@ -28,14 +28,16 @@ class OutputFile {
   ~OutputFile();
 
   const File& file() const { return file_; }
+  // Where the file lies until it is committed; empty for a device or a pipe.
+  const std::string& temporary_path() const { return temporary_path_; }
   void write(std::string_view bytes);
   // Where several files belong together, flush them all before the first commit.
   void flush();
   void commit();
 
  private:
-  std::string final_path_;      // with links followed
-  std::string temporary_path_;  // empty if there is nothing to rename
+  std::string final_path_;  // with links followed
+  std::string temporary_path_;
   File file_;
 };
 

@@ -66,6 +66,10 @@ void IdReader::open_binary(FileLayout layout) {
   binary_.emplace(stream_, layout);
 }
 
+std::string IdReader::place() const {
+  return binary_ ? cat("row ", binary_->rows_read() - 1) : cat("line ", lines_->number());
+}
+
 bool IdReader::append_row(std::vector<int64_t>& ids) {
   return binary_ ? append_binary_row(*binary_, ids) : append_text_row(*lines_, ids);
 }

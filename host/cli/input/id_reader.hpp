@@ -29,6 +29,9 @@ class IdReader {
   // How many rows, or for a list how many ids; kUnknownCount unless a header tells.
   uint64_t count() const { return count_; }
 
+  // Where the last row came from: "line 7".
+  std::string place() const;
+
   // Appends the next row; false at the end.
   bool append_row(std::vector<int64_t>& ids);
   // Replaces `ids` with the next `count` of a list, or with those that are left.

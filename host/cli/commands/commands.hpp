@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/frame/command.hpp"
+
+namespace vs::cli {
+
+CommandEntry doctor_command();
+CommandEntry info_command();
+CommandEntry get_command();
+CommandEntry rerank_command();
+CommandEntry search_command();
+CommandEntry import_command();
+CommandEntry export_command();
+CommandEntry delete_command();
+CommandEntry merge_command();
+CommandEntry verify_command();
+
+}  // namespace vs::cli

@@ -1,0 +1,181 @@
+// info, get and verify.
+#include <cstring>
+
+#include "base/element.hpp"
+#include "base/error.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/commands/shared.hpp"
+#include "cli/frame/console.hpp"
+#include "cli/frame/table.hpp"
+
+namespace vs::cli {
+namespace {
+
+constexpr const char* kPathHelp = "A collection, or a vector file to read in place";
+
+class Info : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.text("PATH", "PATH", path_, kPathHelp).required();
+    raw_.declare(arguments);
+  }
+
+  int run(const CommonOptions& common) override {
+    const vecstore::Host host = common.open_host();
+    Summary summary = is_directory(path_) ? describe(vecstore::Collection(host, path_).info())
+                                          : describe(raw_.open(host, path_).info());
+    summary.print(common.json);
+    return kExitSuccess;
+  }
+
+ private:
+  template <class Described>
+  static Summary begin(std::string_view format, const Described& info) {
+    return Summary()
+        .text("format", format)
+        .count("rows", info.row_count)
+        .add("dimension", info.dimension, cat(info.dimension))
+        .text("dtype", dtype_name(info.dtype));
+  }
+
+  static Summary describe(const vs_file_info& info) {
+    return begin(info.format, info)
+        .count("offset_bytes", info.offset_bytes)
+        .count("stride_bytes", info.stride_bytes)
+        .backend(info.backend, info.direct);
+  }
+
+  static Summary describe(const vs_collection_info& info) {
+    return begin("collection", info)
+        .text("metric", metric_name(info.metric))
+        .count("deleted", info.deleted_count)
+        .add("highest_id", info.highest_id, info.highest_id < 0 ? "none" : cat(info.highest_id))
+        .count("segments", info.segment_count)
+        .count("generation", info.generation)
+        .count("format_version", info.format_version)
+        .bytes("vector_bytes", info.vector_bytes)
+        .bytes("payload_bytes", info.payload_bytes)
+        .bytes("index_bytes", info.index_bytes)
+        .backend(info.backend, info.direct);
+  }
+
+  std::string path_;
+  RawFlags raw_;
+};
+
+Json vector_json(vs_dtype dtype, std::span<const std::byte> stored) {
+  Json list = Json::array();
+  for (size_t at = 0; at < stored.size(); at += dtype_bytes(dtype)) {
+    if (dtype == VS_I32) {  // more digits than a float has
+      int32_t value = 0;
+      std::memcpy(&value, &stored[at], sizeof value);
+      list.push(value);
+    } else {
+      float value = 0;
+      to_floats(dtype, &stored[at], 1, &value);
+      list.push(value);
+    }
+  }
+  return list;
+}
+
+class Get : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.text("PATH", "PATH", path_, kPathHelp).required();
+    arguments.integer("ID", ids_, 0, INT64_MAX, "Ids; in a file, row numbers from 0").required();
+    raw_.declare(arguments);
+  }
+
+  int run(const CommonOptions& common) override {
+    const vecstore::Host host = common.open_host();
+    as_json_ = common.json;
+    if (is_directory(path_)) {
+      const vecstore::Collection collection(host, path_);
+      print_rows(collection.info().dtype, collection.row_bytes(), [&](auto ids, auto& stored) {
+        collection.get(ids, stored);
+        return collection.payloads(ids);
+      });
+    } else {
+      const vecstore::File file = raw_.open(host, path_);
+      print_rows(file.info().dtype, file.row_bytes(), [&](auto rows, auto& stored) {
+        file.read(rows, stored);
+        return std::vector<std::string>(rows.size());
+      });
+    }
+    return kExitSuccess;
+  }
+
+ private:
+  // `fetch` stores the vectors of some ids, and returns their payloads.
+  template <class Fetch>
+  void print_rows(vs_dtype dtype, size_t row_bytes, Fetch fetch) const {
+    constexpr size_t kBatchRows = 256;
+    for (size_t first = 0; first < ids_.size(); first += kBatchRows) {
+      const auto ids = std::span(ids_).subspan(first, std::min(kBatchRows, ids_.size() - first));
+      std::vector<std::byte> stored(ids.size() * row_bytes);
+      const std::vector<std::string> payloads = fetch(ids, stored);
+      for (size_t i = 0; i < ids.size(); ++i) {
+        const auto row = std::span(stored).subspan(i * row_bytes, row_bytes);
+        print_row(ids[i], vector_json(dtype, row), payloads[i]);
+      }
+    }
+  }
+
+  void print_row(int64_t id, const Json& vector, const std::string& payload) const {
+    if (!as_json_) {
+      print(cat(id, '\t', vector.text(), payload.empty() ? "" : "\t", printable(payload), '\n'));
+      return;
+    }
+    Json row = Json::object({{"id", id}, {"vector", vector}});
+    if (!payload.empty()) row.set("payload", payload);
+    if (!is_utf8(payload)) row.set("payload_base64", base64_unless_text(payload));
+    print_json(row);
+  }
+
+  std::string path_;
+  std::vector<int64_t> ids_;
+  RawFlags raw_;
+  bool as_json_ = false;
+};
+
+class Verify : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.text("DIR", "DIR", directory_, "The collection").required();
+  }
+
+  int run(const CommonOptions& common) override {
+    const Stopwatch stopwatch;
+    const vecstore::Collection collection(common.open_host(), directory_);
+    ProgressBar progress;
+    collection.verify(progress.callback());
+    const vs_collection_info info = collection.info();
+    Summary()
+        .add("ok", true, "every checksum matches")
+        .count("rows", info.row_count)
+        .count("segments", info.segment_count)
+        .seconds(stopwatch.seconds())
+        .print(common.json);
+    return kExitSuccess;
+  }
+
+ private:
+  std::string directory_;
+};
+
+}  // namespace
+
+CommandEntry info_command() {
+  return {"info", "Describe a collection or a vector file", std::make_shared<Info>()};
+}
+
+CommandEntry get_command() {
+  return {"get", "Print vectors and their payloads", std::make_shared<Get>()};
+}
+
+CommandEntry verify_command() {
+  return {"verify", "Check every stored byte of a collection", std::make_shared<Verify>()};
+}
+
+}  // namespace vs::cli

@@ -1,0 +1,241 @@
+// rerank and search.
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/commands/result_output.hpp"
+#include "cli/commands/shared.hpp"
+#include "cli/input/id_reader.hpp"
+
+namespace vs::cli {
+namespace {
+
+// A batch is as large as these allow, so that the library has many queries to overlap.
+constexpr size_t kBatchQueries = 16384;
+constexpr size_t kBatchNumbers = 4 * 1024 * 1024;  // of queries, of results, and of candidates
+
+// Reads queries in batches, and reports the progress within each as part of the whole file's.
+class QueryStream {
+ public:
+  QueryStream(const std::string& path, InputOptions options, uint32_t dimension,
+              std::string_view searched)
+      : reader_(path, expecting(std::move(options), dimension)) {
+    print_notes(reader_);
+    require_dimension(reader_, dimension, searched);
+  }
+
+  const VectorReader& reader() const { return reader_; }
+
+  size_t batch_limit(uint32_t k) const {
+    return std::min(kBatchQueries, kBatchNumbers / std::max(k, reader_.shape().dimension));
+  }
+
+  bool next(size_t count) {
+    share_before_ = reader_.share_done();
+    return reader_.read(count, VS_F32, batch_);
+  }
+
+  vecstore::Vectors batch() const {
+    return {VS_F32, batch_.data.data(), batch_.count, reader_.shape().dimension};
+  }
+
+  vecstore::Progress progress(std::string_view stage) {
+    return [this, stage](std::string_view, uint64_t done, uint64_t total) {
+      const double within = static_cast<double>(done) / std::max<double>(total, 1);
+      bar_.report_share(stage, share_before_ + within * (reader_.share_done() - share_before_),
+                        reader_.rows_read() - batch_.count);
+    };
+  }
+
+ private:
+  static InputOptions expecting(InputOptions options, uint32_t dimension) {
+    options.expected_dimension = dimension;
+    return options;
+  }
+
+  VectorReader reader_;
+  VectorBatch batch_;
+  double share_before_ = 0;
+  ProgressBar bar_;
+};
+
+// Rows of candidates in batches, padded to one length.
+class CandidateStream {
+ public:
+  CandidateStream(const std::string& path, const std::string& file_path, uint64_t file_rows)
+      : reader_(open_input(path), IdReader::kRows, -1),
+        file_path_(file_path),
+        file_rows_(file_rows) {
+    advance();
+  }
+
+  const IdReader& reader() const { return reader_; }
+  uint64_t rows_taken() const { return rows_taken_; }
+  const std::vector<int64_t>& batch() const { return batch_; }
+
+  // Returns how many rows the batch has.
+  size_t next(size_t max_rows) {
+    std::vector<std::vector<int64_t>> rows;
+    size_t width = 1;
+    while (has_row_ && rows.size() < max_rows &&
+           (rows.empty() || (rows.size() + 1) * std::max(width, row_.size()) <= kBatchNumbers)) {
+      width = std::max(width, row_.size());
+      rows.push_back(std::exchange(row_, {}));
+      ++rows_taken_;
+      advance();
+    }
+    batch_.assign(rows.size() * width, -1);
+    for (size_t i = 0; i < rows.size(); ++i) std::ranges::copy(rows[i], &batch_[i * width]);
+    return rows.size();
+  }
+
+ private:
+  void advance() {
+    has_row_ = reader_.append_row(row_);
+    for (const int64_t candidate : row_) {
+      if (candidate < 0 || static_cast<uint64_t>(candidate) < file_rows_) continue;
+      fail(VS_BAD_FORMAT, reader_.path(), ": ", reader_.place(), ": the candidate ", candidate,
+           " is out of range: ", file_path_, " has ", file_rows_, " rows, numbered from 0");
+    }
+  }
+
+  IdReader reader_;
+  const std::string& file_path_;
+  uint64_t file_rows_;
+  std::vector<int64_t> row_;  // the first that is not yet in a batch
+  bool has_row_ = false;
+  uint64_t rows_taken_ = 0;
+  std::vector<int64_t> batch_;
+};
+
+class QueryCommand : public Command {
+ protected:
+  void declare_queries(Arguments& arguments) {
+    arguments.text("QUERIES", "FILE", queries_path_, "Vectors, in any format that import takes")
+        .required();
+    arguments.integer("-k", results_.k, 1, VS_MAX_K, "How many results each query gets").required();
+  }
+
+  void declare_output(Arguments& arguments) {
+    arguments.text("--out", "IDS.npy", results_.ids_path,
+                   "Write the ids (int64, padded with -1) and print a summary");
+    arguments.text("--scores", "FILE.npy", results_.scores_path, "Write the scores (float32)");
+    declare_text_flags(arguments, input_);
+    raw_.declare(arguments);
+  }
+
+  void prepare(const CommonOptions& common, const std::string& list_path) {
+    results_.json = common.json;
+    check_standard_input({queries_path_, list_path});
+    check_outputs({results_.ids_path, results_.scores_path},
+                  {path_, queries_path_, list_path, common.config_file});
+  }
+
+  std::string path_;
+  std::string queries_path_;
+  InputOptions input_;
+  RawFlags raw_;
+  ResultOptions results_;
+};
+
+class Rerank : public QueryCommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.text("FILE", "FILE", path_, "The vector file, read in place").required();
+    declare_queries(arguments);
+    arguments.text("--candidates", "FILE", candidates_path_, "A row of row numbers for each query")
+        .required();
+    arguments.metric("--metric", metric_, "How to score (default: l2)");
+    declare_output(arguments);
+  }
+
+  int run(const CommonOptions& common) override {
+    prepare(common, candidates_path_);
+    const vecstore::File file = raw_.open(common.open_host(), path_);
+    QueryStream queries(queries_path_, input_, file.info().dimension, path_);
+    CandidateStream candidates(candidates_path_, path_, file.info().row_count);
+    const uint64_t query_count = queries.reader().shape().row_count;
+    const uint64_t row_count = candidates.reader().count();
+    if (query_count != row_count && std::max(query_count, row_count) != kUnknownCount) {
+      refuse_count(cat(row_count, " rows for ", query_count, " queries"));
+    }
+
+    ResultOutput output(results_, query_count, nullptr);
+    const vecstore::RerankOptions options{metric_, common.threads.value_or(0),
+                                          queries.progress("reranking")};
+    while (const size_t count = candidates.next(queries.batch_limit(results_.k))) {
+      if (!queries.next(count) || queries.batch().count < count) {
+        refuse_count(cat("more rows than the ", queries.reader().rows_read(), " queries"));
+      }
+      output.add(file.rerank(queries.batch(), candidates.batch(), results_.k, options));
+    }
+    if (queries.next(1)) refuse_count(cat(candidates.rows_taken(), " rows for more queries"));
+    output.finish(file.info().backend, file.info().direct);
+    return kExitSuccess;
+  }
+
+ private:
+  [[noreturn]] void refuse_count(std::string_view found) const {
+    fail(VS_BAD_FORMAT, candidates_path_, ": has ", found, " in ", queries_path_,
+         "; give one row of candidates for each query, with -1 for none");
+  }
+
+  std::string candidates_path_;
+  vs_metric metric_ = VS_L2;
+};
+
+class Search : public QueryCommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.text("DIR", "DIR", path_, "The collection").required();
+    declare_queries(arguments);
+    arguments.flag("--exact", options_.exact, "Score every row instead of using the index");
+    arguments.text("--allow", "FILE", allow_path_, "Return only these ids");
+    arguments.integer("--ef", options_.ef, 0, VS_MAX_K,
+                      "Candidates kept while walking the graph; 0 adapts");
+    arguments.real("--oversample", options_.oversample, 0, 10000,
+                   "Read the best k times this many; 0 reads by the error bound");
+    declare_output(arguments);
+  }
+
+  int run(const CommonOptions& common) override {
+    if (options_.oversample > 0 && options_.oversample < 1) {
+      throw UsageError("--oversample must be 0, or 1 or more");
+    }
+    prepare(common, allow_path_);
+    input_.raw = raw_.options();
+    const vecstore::Collection collection(common.open_host(), path_);
+    const vs_collection_info info = collection.info();
+    QueryStream queries(queries_path_, input_, info.dimension, path_);
+    std::vector<int64_t> allowed;
+    vecstore::SearchOptions options = options_;
+    if (!allow_path_.empty()) options.allowed_ids = allowed = read_id_list(allow_path_);
+    options.threads = common.threads.value_or(0);
+    options.progress = queries.progress("searching");
+
+    ResultOutput output(results_, queries.reader().shape().row_count,
+                        info.payload_bytes > 0 ? &collection : nullptr);
+    while (queries.next(queries.batch_limit(results_.k))) {
+      output.add(collection.search(queries.batch(), results_.k, options));
+    }
+    output.finish(collection.info().backend, collection.info().direct);
+    return kExitSuccess;
+  }
+
+ private:
+  vecstore::SearchOptions options_;
+  std::string allow_path_;
+};
+
+}  // namespace
+
+CommandEntry rerank_command() {
+  return {"rerank", "Score your own index's candidates against a vector file",
+          std::make_shared<Rerank>()};
+}
+
+CommandEntry search_command() {
+  return {"search", "Find the nearest rows of a collection", std::make_shared<Search>()};
+}
+
+}  // namespace vs::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vecstore/vecstore.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/frame/console.hpp"
+#include "cli/frame/output_file.hpp"
+#include "cli/frame/table.hpp"
+
+namespace vs::cli {
+
+struct ResultOptions {
+  uint32_t k = 0;
+  std::string ids_path;
+  std::string scores_path;
+  bool json = false;
+};
+
+// Takes the results of rerank or search, batch by batch: to a table, JSON Lines, or .npy files.
+class ResultOutput {
+ public:
+  // `payloads` is the collection to take them from, or null.
+  ResultOutput(const ResultOptions& options, uint64_t expected_queries,
+               const vecstore::Collection* payloads);
+
+  void add(const vecstore::Results& results);
+  // Puts the files in place and prints their summary, if there are any.
+  void finish(std::string_view backend, vs_direct direct);
+
+ private:
+  void print_results(const vecstore::Results& results);
+  std::vector<std::string> payloads_of(const std::vector<vecstore::Hit>& hits) const;
+  std::string as_json_line(uint64_t query, const std::vector<vecstore::Hit>& hits) const;
+  void add_to_table(uint64_t query, const std::vector<vecstore::Hit>& hits);
+
+  bool json_;
+  const vecstore::Collection* payloads_;
+  std::optional<NpyWriter> ids_file_;
+  std::optional<NpyWriter> scores_file_;
+  Table table_;
+  Stopwatch stopwatch_;
+  uint64_t query_count_ = 0;
+  uint64_t vectors_read_ = 0;
+  uint64_t requests_ = 0;
+  uint64_t bytes_read_ = 0;
+};
+
+}  // namespace vs::cli

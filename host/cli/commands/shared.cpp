@@ -1,0 +1,90 @@
+#include "cli/commands/shared.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/frame/console.hpp"
+
+namespace vs::cli {
+
+void RawFlags::declare(Arguments& arguments) {
+  arguments.integer("--raw-dimension", given_.dimension, 1, VS_MAX_DIMENSION,
+                    "Read the file as raw rows of this many numbers");
+  arguments.dtype("--raw-dtype", given_.dtype, VS_I32, "Their type (default: f32)");
+  arguments.bytes("--raw-offset", given_.offset_bytes, "Where the first row starts (default: 0)");
+  arguments.bytes("--raw-stride", given_.stride_bytes,
+                  "From one row's start to the next (default: back to back)");
+  arguments.integer("--raw-rows", given_.row_count, 0, INT64_MAX,
+                    "How many rows there are (default: up to the end)");
+}
+
+vs_file_options RawFlags::options() const {
+  const bool has_companion = given_.dtype != 0 || given_.offset_bytes != 0 ||
+                             given_.stride_bytes != 0 || given_.row_count >= 0;
+  if (has_companion && given_.dimension == 0) throw UsageError("raw rows need --raw-dimension");
+  vs_file_options options = given_;
+  if (options.dtype == 0) options.dtype = VS_F32;
+  return options;
+}
+
+vecstore::File RawFlags::open(const vecstore::Host& host, const std::string& path) const {
+  const vs_file_options raw = options();
+  return {
+      host, path, {raw.dimension, raw.dtype, raw.offset_bytes, raw.stride_bytes, raw.row_count}};
+}
+
+void declare_text_flags(Arguments& arguments, InputOptions& options) {
+  arguments.text("--id-column", "NAME|N|none", options.id_column,
+                 "The column or JSON field of the ids (default: id)");
+  arguments.text("--vector-column", "NAME|N|N-M", options.vector_column,
+                 "The column, columns or JSON field of the vector");
+  arguments.choice("--header", options.header, {"yes", "no"},
+                   "Whether a first row of numbers names the columns");
+  arguments.choice("--decimal", options.decimal, {"point", "comma"},
+                   "What comes before the decimals in columns");
+}
+
+void check_standard_input(const std::vector<std::string>& paths) {
+  if (std::count(paths.begin(), paths.end(), "-") > 1) {
+    throw UsageError("only one file can be '-', standard input");
+  }
+}
+
+void print_notes(const VectorReader& reader) {
+  for (const std::string& note : reader.shape().notes)
+    print_message(cat(reader.path(), ": ", note));
+}
+
+void require_dimension(const VectorReader& reader, uint32_t dimension, std::string_view other) {
+  const uint32_t found = reader.shape().dimension;
+  if (found == dimension) return;
+  fail(VS_BAD_FORMAT, reader.path(), ": has vectors of dimension ", found, ", but ", other, " has ",
+       dimension,
+       found == dimension + 1 ? "; if a column holds ids, name it with --id-column"
+                              : "; check that they come from the same model");
+}
+
+bool is_directory(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+Json base64_unless_text(std::string_view payload) {
+  if (is_utf8(payload)) return nullptr;
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t at = 0; at < payload.size(); at += 3) {
+    const std::string_view group = payload.substr(at, 3);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < group.size(); ++i)
+      bits |= static_cast<uint8_t>(group[i]) << (16 - 8 * i);
+    for (size_t i = 0; i < 4; ++i)
+      text += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+}  // namespace vs::cli

@@ -1,0 +1,44 @@
+// Flags and small steps that several commands have in common.
+#pragma once
+
+#include <vecstore/vecstore.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/frame/arguments.hpp"
+#include "cli/frame/json.hpp"
+#include "cli/input/vector_reader.hpp"
+
+namespace vs::cli {
+
+// --raw-dimension and its companions, which describe a file without a header.
+class RawFlags {
+ public:
+  void declare(Arguments& arguments);
+  // Both throw UsageError if a companion came without the dimension.
+  vs_file_options options() const;
+  vecstore::File open(const vecstore::Host& host, const std::string& path) const;
+
+ private:
+  vs_file_options given_{.row_count = -1};
+};
+
+// The flags that settle how text is read.
+void declare_text_flags(Arguments& arguments, InputOptions& options);
+
+// Throws UsageError if more than one of them is "-".
+void check_standard_input(const std::vector<std::string>& paths);
+
+void print_notes(const VectorReader& reader);
+
+// Refuses vectors that do not have the dimension of `other`.
+void require_dimension(const VectorReader& reader, uint32_t dimension, std::string_view other);
+
+bool is_directory(const std::string& path);
+
+// JSON cannot hold bytes that are not UTF-8. This is their Base64; null for a payload that is text.
+Json base64_unless_text(std::string_view payload);
+
+}  // namespace vs::cli
