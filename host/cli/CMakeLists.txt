@@ -51,3 +51,4 @@ set_source_files_properties(frame/parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # The library does not define all of its interface yet.
 target_link_options(vecstore_cli PRIVATE LINKER:--warn-unresolved-symbols)
 add_subdirectory(check_plugin)
+add_subdirectory(bench)

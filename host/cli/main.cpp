@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "cli/bench/command.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/frame/console.hpp"
 #include "cli/frame/interrupt.hpp"
@@ -17,6 +18,7 @@ std::vector<CommandEntry> command_table() {
   std::vector<CommandEntry> table = {
       doctor_command(), info_command(),   rerank_command(), import_command(), search_command(),
       get_command(),    export_command(), delete_command(), merge_command(),  verify_command()};
+  table.push_back(bench_command());
   return table;
 }
 

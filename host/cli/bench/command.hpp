@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/frame/command.hpp"
+
+namespace vs::cli {
+
+// `vecstore bench` with its four subcommands.
+CommandEntry bench_command();
+
+}  // namespace vs::cli
