@@ -17,7 +17,8 @@ void declare_seconds(Arguments& arguments, Options& options, const std::string& 
 }
 
 void declare_scan(Arguments& arguments, Options& options) {
-  arguments.text("PATH", "", options.path, "A vector file or a collection (default: generated)");
+  arguments.text("PATH", "PATH", options.path,
+                 "A vector file or a collection (default: generated)");
   declare_seconds(arguments, options, "Time for each line of the table (default: 0.5)");
 }
 
@@ -35,8 +36,8 @@ void declare_read(Arguments& arguments, Options& options) {
 }
 
 void declare_queries(Arguments& arguments, Options& options) {
-  arguments.text("DIR", "", options.path, "A collection (default: generated)");
-  arguments.text("QUERIES", "", options.queries, "A file of vectors (default: stored rows)");
+  arguments.text("DIR", "DIR", options.path, "A collection (default: generated)");
+  arguments.text("QUERIES", "QUERIES", options.queries, "A file of vectors (default: stored rows)");
   arguments.integer("-k", options.k, 1, VS_MAX_K, "Results for each query (default: 10)");
   arguments.integer("--limit", options.limit, 1, kMaxRows, "Use at most this many queries");
   arguments.choice("--cache", options.caches, {kCold, kWarm, kAsIs},
