@@ -1,14 +1,18 @@
 add_library(vecstore SHARED
   boundary.cpp
+  collection.cpp
   common.cpp
   file.cpp
   host.cpp
   reader.cpp
+  rerank.cpp
+  writer.cpp
 )
 add_library(vecstore::vecstore ALIAS vecstore)
 target_link_libraries(vecstore PUBLIC vecstore_api)
 target_link_libraries(vecstore PRIVATE
   vecstore_base
+  vecstore_collection
   vecstore_layout
   vecstore_store
 )

@@ -90,6 +90,28 @@ std::optional<uint32_t> LiveSegment::find(int64_t id) const {
   return row && live.contains(*row) ? row : std::nullopt;
 }
 
+vs_collection_info describe(const Manifest& manifest, std::span<const LiveSegment> segments) {
+  vs_collection_info info{.dimension = manifest.schema.dimension,
+                          .dtype = manifest.schema.dtype,
+                          .metric = manifest.schema.metric,
+                          .format_version = kFormatVersion,
+                          .segment_count = static_cast<uint32_t>(segments.size()),
+                          .generation = manifest.generation,
+                          .highest_id = manifest.highest_id,
+                          .backend = "",
+                          .direct = VS_DIRECT_OFF};
+  for (const SegmentRecord& record : manifest.segments) {
+    info.row_count += record.identity.row_count - record.deleted_count;
+    info.deleted_count += record.deleted_count;
+  }
+  for (const LiveSegment& part : segments) {
+    info.vector_bytes += part.segment->vector_bytes();
+    info.payload_bytes += part.segment->payload_bytes();
+    info.index_bytes += part.segment->memory_bytes();
+  }
+  return info;
+}
+
 void fail_missing_file(const Error& not_found) {
   throw Error(VS_CORRUPT,
               cat(not_found.what(), ". The manifest lists this file; restore it from a copy"),

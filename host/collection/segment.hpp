@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
@@ -51,7 +53,7 @@ class Segment {
 
   uint64_t vector_bytes() const;
   uint64_t payload_bytes() const { return header_.payload_file_bytes; }
-  uint64_t memory_bytes() const { return table_memory_.bytes.size() + image_.bytes.size(); }
+  uint64_t memory_bytes() const { return table_memory_.bytes.size() + header_.image_bytes; }
 
   // Checks, by their names, the parts of the files that are read only when the segment is opened.
   void verify_loaded_parts(CheckedBytes checked) const;
@@ -82,6 +84,9 @@ struct LiveSegment {
   SegmentRecord record() const;
   std::optional<uint32_t> find(int64_t id) const;
 };
+
+// All but the backend. Takes the counts of rows from the manifest.
+vs_collection_info describe(const Manifest& manifest, std::span<const LiveSegment> segments);
 
 // Turns the VS_NOT_FOUND of a file that the latest manifest lists into VS_CORRUPT.
 [[noreturn]] void fail_missing_file(const Error& not_found);

@@ -72,7 +72,7 @@ Snapshot::Snapshot(std::shared_ptr<Host> host, std::string directory, const Snap
       manifest_ = std::move(latest);
     }
   }
-  manifest_.segments.clear();
+  for (SegmentRecord& record : manifest_.segments) record.deletions = std::vector<std::byte>();
   for (const auto& [segment, live] : segments_) {
     views_.push_back(
         {&segment->index(), &segment->rows(), segment->tables().ids, live.words(), live.count()});
@@ -102,27 +102,12 @@ uint64_t Snapshot::row_count() const {
 }
 
 vs_collection_info Snapshot::describe() const {
-  vs_collection_info info{.dimension = schema().dimension,
-                          .dtype = schema().dtype,
-                          .metric = schema().metric,
-                          .format_version = kFormatVersion,
-                          .segment_count = static_cast<uint32_t>(segments_.size()),
-                          .generation = manifest_.generation,
-                          .row_count = row_count(),
-                          .highest_id = manifest_.highest_id,
-                          .backend = "",
-                          .direct = VS_DIRECT_OFF};
-  uint64_t largest_bytes = 0;
-  for (const auto& [segment, live] : segments_) {
-    info.deleted_count += live.deleted_count();
-    info.vector_bytes += segment->vector_bytes();
-    info.payload_bytes += segment->payload_bytes();
-    info.index_bytes += segment->memory_bytes();
-    if (segment->vector_bytes() > largest_bytes) {
-      largest_bytes = segment->vector_bytes();
-      info.backend = segment->rows().backend_name();
-      info.direct = segment->rows().direct();
-    }
+  vs_collection_info info = collection::describe(manifest_, segments_);
+  const auto largest =
+      std::ranges::max_element(views_, {}, [](const SegmentView& view) { return view.ids.size(); });
+  if (largest != views_.end()) {
+    info.backend = largest->rows->backend_name();
+    info.direct = largest->rows->direct();
   }
   return info;
 }

@@ -58,7 +58,7 @@ class Snapshot {
 
   std::shared_ptr<Host> host_;
   std::string directory_;
-  Manifest manifest_;  // without its list of segments
+  Manifest manifest_;  // without its deletions, which are in segments_
   std::vector<LiveSegment> segments_;
   std::vector<SegmentView> views_;
 };

@@ -33,6 +33,8 @@ class Writer {
   ~Writer();
 
   const Directory& directory() const { return directory_; }
+  // The last commit.
+  vs_collection_info describe() const { return collection::describe(committed_, segments_); }
 
   // Returns the id of the first row.
   int64_t add(const vs_add_batch& batch);

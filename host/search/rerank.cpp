@@ -41,9 +41,9 @@ struct OpenQuery {
 
 // One thread's share of a batch. While the reads of some queries are in flight, it finds the
 // candidates of the next.
-class Pipeline {
+class QueryPipeline {
  public:
-  Pipeline(Host& host, const RerankJob& job, const vs_query_batch& batch, BatchState& state)
+  QueryPipeline(Host& host, const RerankJob& job, const vs_query_batch& batch, BatchState& state)
       : job_(job), batch_(batch), state_(state), find_(job.make_finder()), stream_(host) {}
 
   void run(const Progress& progress) {
@@ -196,7 +196,7 @@ void rerank(Host& host, const RerankJob& job, vs_query_batch& batch) {
   std::vector<ReadStats> stats(workers.count());
   workers.run([&](uint32_t worker) {
     try {
-      Pipeline pipeline(host, job, batch, state);
+      QueryPipeline pipeline(host, job, batch, state);
       pipeline.run(worker == 0 ? progress : Progress());
       stats[worker] = pipeline.stats();
     } catch (...) {

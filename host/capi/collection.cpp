@@ -1,0 +1,126 @@
+// The C functions that read a collection.
+#include "capi/boundary.hpp"
+#include "capi/handles.hpp"
+#include "collection/snapshot.hpp"
+
+struct vs_collection {
+  vs::collection::Snapshot snapshot;
+};
+
+namespace {
+
+constexpr vs_search_options kDefaultSearchOptions = {.size = sizeof(vs_search_options),
+                                                     .ef = -1,
+                                                     .epsilon = -1,
+                                                     .oversample = -1,
+                                                     .allowed_count = -1};
+
+const vs::collection::Snapshot& snapshot_of(vs_collection* collection) {
+  return vs::required(collection, "collection").snapshot;
+}
+
+void check_allowed(const vs_search_options& options) {
+  if (options.allowed_count < -1 ||
+      (options.allowed_count == -1 && options.allowed_ids != nullptr)) {
+    vs::fail(VS_BAD_ARGUMENT, "options->allowed_count is ", options.allowed_count,
+             "; set it to the length of allowed_ids, or to -1 if that is NULL");
+  }
+  if (options.allowed_count > 0) vs::required(options.allowed_ids, "options->allowed_ids");
+}
+
+}  // namespace
+
+vs_status vs_collection_open(vs_host* host, const char* directory, vs_collection** collection,
+                             vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::required(collection, "collection") = nullptr;
+    vs::required(directory, "directory");
+    *collection = new vs_collection{
+        {vs::required(host, "host").host, vs::collection::absolute_directory(directory), nullptr}};
+  });
+}
+
+vs_status vs_collection_refresh(vs_collection* collection, vs_collection** latest,
+                                vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::required(latest, "latest") = nullptr;
+    const auto& previous = snapshot_of(collection);
+    *latest = new vs_collection{{previous.host(), previous.directory(), &previous}};
+  });
+}
+
+void vs_collection_close(vs_collection* collection) { delete collection; }
+
+vs_status vs_collection_describe(vs_collection* collection, vs_collection_info* info,
+                                 vs_error* error) {
+  return vs::guarded(error,
+                     [&] { vs::write_sized(info, snapshot_of(collection).describe(), "info"); });
+}
+
+void vs_search_options_init(vs_search_options* options, uint32_t size) {
+  vs::init_sized(options, size, kDefaultSearchOptions);
+}
+
+vs_status vs_collection_search(vs_collection* collection, const vs_search_options* options,
+                               vs_query_batch* batch, vs_error* error) {
+  return vs::guarded(error, [&] {
+    const vs_search_options chosen = vs::read_options(options, kDefaultSearchOptions);
+    check_allowed(chosen);
+    vs_query_batch queries = vs::read_sized(batch, vs::default_query_batch(), "batch");
+    snapshot_of(collection).search(chosen, queries);
+    vs::write_sized(batch, queries, "batch");
+  });
+}
+
+vs_status vs_collection_get(vs_collection* collection, const int64_t* ids, uint64_t count,
+                            void* vectors, vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::require_array(ids, count, "ids");
+    vs::require_array(vectors, count, "vectors");
+    snapshot_of(collection).get({ids, count}, static_cast<std::byte*>(vectors));
+  });
+}
+
+vs_status vs_collection_payloads(vs_collection* collection, const int64_t* ids, uint64_t count,
+                                 vs_payload_fn callback, void* context, vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::require_array(ids, count, "ids");
+    vs::required(callback, "callback");
+    snapshot_of(collection).payloads({ids, count}, [&](uint64_t position, auto payload) {
+      vs::obey(callback(context, position, payload.data(), payload.size()));
+    });
+  });
+}
+
+vs_status vs_collection_ids(vs_collection* collection, int64_t* ids, uint64_t capacity,
+                            vs_error* error) {
+  return vs::guarded(error, [&] {
+    const auto& snapshot = snapshot_of(collection);
+    if (capacity < snapshot.row_count()) {
+      vs::fail(VS_BAD_ARGUMENT, snapshot.directory(), ": has ", snapshot.row_count(),
+               " ids, but the capacity is ", capacity, "; pass an array for them all");
+    }
+    vs::require_array(ids, snapshot.row_count(), "ids");
+    snapshot.list_ids(ids);
+  });
+}
+
+vs_status vs_collection_scan(vs_collection* collection, vs_rows_fn callback, void* context,
+                             vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::required(callback, "callback");
+    snapshot_of(collection).scan([&](const vs_rows& rows) { vs::obey(callback(context, &rows)); });
+  });
+}
+
+vs_status vs_collection_verify(vs_collection* collection, vs_progress_fn progress, void* context,
+                               vs_error* error) {
+  return vs::guarded(error, [&] { snapshot_of(collection).verify({progress, context}); });
+}
+
+vs_status vs_collection_evict(vs_collection* collection, uint64_t* cached_bytes, vs_error* error) {
+  return vs::guarded(error, [&] {
+    const uint64_t stayed_bytes = snapshot_of(collection).evict();
+    if (cached_bytes != nullptr) *cached_bytes = stayed_bytes;
+  });
+}

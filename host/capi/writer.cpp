@@ -1,0 +1,92 @@
+// The C functions that change a collection.
+#include "collection/writer.hpp"
+
+#include "capi/boundary.hpp"
+#include "capi/handles.hpp"
+
+struct vs_writer {
+  enum class State { kReady, kBusy, kFailed };
+
+  vs::collection::Writer writer;
+  State state = State::kReady;
+};
+
+namespace {
+
+constexpr vs_writer_options kDefaultWriterOptions = {.size = sizeof(vs_writer_options)};
+
+void check_usable(const vs_writer& handle) {
+  const vs::collection::Directory& directory = handle.writer.directory();
+  if (!directory.is_ours()) {
+    vs::fail(VS_BAD_ARGUMENT, directory.path(),
+             ": this writer belongs to the parent process; close it, and open another");
+  }
+  if (handle.state == vs_writer::State::kBusy) {
+    vs::fail(VS_BAD_ARGUMENT, directory.path(),
+             ": this writer is in the middle of a call; wait until that has returned");
+  }
+  if (handle.state == vs_writer::State::kFailed) {
+    vs::fail(VS_BAD_ARGUMENT, directory.path(),
+             ": this writer has failed earlier; close it, and open another");
+  }
+}
+
+// Runs one call, and retires the writer if that may have left its work half done.
+template <class Body>
+vs_status change(vs_writer* handle, vs_error* error, Body&& body) {
+  vs_status status = vs::guarded(error, [&] { check_usable(vs::required(handle, "writer")); });
+  if (status != VS_OK) return status;
+  handle->state = vs_writer::State::kBusy;
+  status = vs::guarded(error, [&] { body(handle->writer); });
+  const bool is_intact = status == VS_OK || status == VS_BAD_ARGUMENT;
+  handle->state = is_intact ? vs_writer::State::kReady : vs_writer::State::kFailed;
+  return status;
+}
+
+}  // namespace
+
+void vs_writer_options_init(vs_writer_options* options, uint32_t size) {
+  vs::init_sized(options, size, kDefaultWriterOptions);
+}
+
+vs_status vs_writer_open(vs_host* host, const char* directory, const vs_writer_options* options,
+                         vs_writer** writer, vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::required(writer, "writer") = nullptr;
+    vs::required(directory, "directory");
+    *writer = new vs_writer{{vs::required(host, "host").host,
+                             vs::collection::absolute_directory(directory),
+                             vs::read_options(options, kDefaultWriterOptions)}};
+  });
+}
+
+void vs_writer_close(vs_writer* writer) { delete writer; }
+
+vs_status vs_writer_add(vs_writer* writer, vs_add_batch* batch, vs_error* error) {
+  return change(writer, error, [&](auto& target) {
+    vs_add_batch rows = vs::read_sized(batch, vs_add_batch{}, "batch");
+    vs::require_array(rows.vectors, rows.count, "batch->vectors");
+    if (rows.payloads != nullptr) {
+      vs::require_array(rows.payload_bytes, rows.count, "batch->payload_bytes");
+    }
+    rows.first_id = target.add(rows);
+    vs::write_sized(batch, rows, "batch");
+  });
+}
+
+vs_status vs_writer_delete(vs_writer* writer, const int64_t* ids, uint64_t count, uint64_t* deleted,
+                           vs_error* error) {
+  return change(writer, error, [&](auto& target) {
+    vs::require_array(ids, count, "ids");
+    const uint64_t found = target.erase({ids, count});
+    if (deleted != nullptr) *deleted = found;
+  });
+}
+
+vs_status vs_writer_commit(vs_writer* writer, vs_error* error) {
+  return change(writer, error, [](auto& target) { target.commit(); });
+}
+
+vs_status vs_writer_merge(vs_writer* writer, vs_error* error) {
+  return change(writer, error, [](auto& target) { target.merge(); });
+}
