@@ -1,6 +1,6 @@
 """Semantic search over WordNet's definitions, with each text stored as its vector's payload.
 
-    pip install huggingface_hub onnxruntime tokenizers
+    pip install huggingface_hub onnxruntime 'tokenizers>=1'
     apt-get install wordnet-base
     python semantic_search.py glosses "a big cat with stripes" "a tool for cutting wood"
 
@@ -16,7 +16,7 @@ import numpy as np
 import onnxruntime
 import vecstore
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILES = ("tokenizer.json", "onnx/model.onnx")
@@ -28,12 +28,11 @@ class Embedder:
 
     def __init__(self) -> None:
         tokenizer, model = (hf_hub_download(MODEL, file) for file in MODEL_FILES)
-        self.tokenizer = Tokenizer.from_file(tokenizer)
-        self.tokenizer.enable_padding()
+        self.tokenizer = Tokenizer.from_file(tokenizer).compile()
         self.session = onnxruntime.InferenceSession(model)
 
     def __call__(self, texts: list[str]) -> np.ndarray:
-        encoded = self.tokenizer.encode_batch(texts)
+        encoded = self.tokenizer.encode_batch(texts, padding=Padding())
         tokens = np.array([text.ids for text in encoded])
         mask = np.array([text.attention_mask for text in encoded])
         inputs = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": 0 * tokens}
