@@ -1,0 +1,14 @@
+add_library(collection_fixture STATIC fixture.cpp)
+target_link_libraries(collection_fixture PUBLIC vecstore test_support)
+target_precompile_headers(collection_fixture REUSE_FROM test_support)
+
+vecstore_add_test(collection_test SOURCES damage_test.cpp reader_test.cpp writer_test.cpp
+                  LIBRARIES collection_fixture)
+vecstore_add_test(collection_crash_test SOURCES crash_test.cpp disk.cpp
+                  LIBRARIES collection_fixture)
+vecstore_add_test(collection_parts_test SOURCES parts_test.cpp
+                  LIBRARIES vecstore_collection vecstore::lz4)
+
+# For scripts/make-sample-collection.
+add_executable(write_sample EXCLUDE_FROM_ALL write_sample.cpp)
+target_link_libraries(write_sample PRIVATE collection_fixture)

@@ -1,0 +1,192 @@
+// Stops a writer at every step of every kind of change: by a crash, a failing disk, or the user.
+#include <cerrno>
+#include <filesystem>
+#include <optional>
+
+#include "collection/disk.hpp"
+#include "collection/fixture.hpp"
+
+namespace vs::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Scenario {
+  const char* name;
+  int64_t segment_count;  // before the change
+  void (*change)(Writer& writer);
+};
+
+void import_rows(Writer& writer) {
+  add(writer, make_rows(17, 8, 1));
+  writer.commit();
+}
+
+// So many rows, most of them deleted again, that they pass through the spool's file.
+void import_through_the_spool(Writer& writer) {
+  constexpr int64_t kCount = 50000;
+  static const std::vector<float> vectors(kCount * kDimension, 1);
+  static const std::vector<int64_t> surplus = id_range(13, 10 + kCount);
+  writer.add({vectors, kDimension});
+  writer.remove(surplus);
+  writer.commit();
+}
+
+void delete_rows(Writer& writer) {
+  writer.remove(id_range(0, 13));
+  writer.commit();
+}
+
+void delete_and_merge(Writer& writer) {
+  writer.remove({1, 12});
+  writer.merge();
+}
+
+const Scenario kScenarios[] = {{"FirstImport", 0, import_rows},
+                               {"Append", 2, import_rows},
+                               {"AppendThroughTheSpool", 1, import_through_the_spool},
+                               {"AppendThatMerges", 3, import_rows},
+                               {"Delete", 2, delete_rows},
+                               {"Merge", 2, delete_and_merge}};
+
+class CrashTest : public CollectionTest, public testing::WithParamInterface<Scenario> {
+ protected:
+  void SetUp() override {
+    for (int64_t i = 0; i < GetParam().segment_count; ++i) {
+      commit_rows(host_, path_, make_rows(i * 10, 10));
+    }
+    initial_ = read_files(path_);
+    old_ = contents();
+    change();
+    new_ = contents();
+    ASSERT_TRUE(new_ != old_);
+    restore(initial_);
+  }
+
+  void change(const vecstore::Progress& progress = {}) {
+    Writer writer(host_, path_, {.dimension = kDimension, .progress = progress});
+    GetParam().change(writer);
+  }
+
+  void restore(const Files& files) {
+    fs::remove_all(path_);
+    fs::create_directory(path_);
+    for (const auto& [name, bytes] : files) write_file(path_ + "/" + name, bytes);
+  }
+
+  // Nothing if there is no collection.
+  std::optional<Rows> contents() {
+    if (!fs::exists(path_ + "/manifest")) return std::nullopt;
+    const Collection collection = open();
+    collection.verify();
+    return read_all(collection);
+  }
+
+  void expect_tidy() {
+    if (fs::exists(path_ + "/manifest")) {
+      EXPECT_TRUE(has_no_debris(host_, path_));
+    } else {
+      EXPECT_EQ(read_files(path_).size(), 0);
+    }
+  }
+
+  // The collection is the old or the new one, and the next writer clears the debris and goes on.
+  std::optional<Rows> expect_recovery() {
+    std::optional<Rows> found = contents();
+    EXPECT_TRUE(found == old_ || found == new_);
+    write();
+    expect_tidy();
+    Rows expected = make_rows(1000000, 1);
+    commit_rows(host_, path_, expected);
+    if (found) expected.insert(found->begin(), found->end());
+    EXPECT_TRUE(read_all(open()) == expected);
+    return found;
+  }
+
+  // Makes the change with a disk that fails, and says whether that came to pass.
+  bool change_despite(int fault, const std::function<bool(DiskCall)>& strikes) {
+    restore(initial_);
+    bool struck = false;
+    const DiskFaults faults([&](DiskCall call) {
+      const bool now = strikes(call);
+      struck = struck || now;
+      return now ? fault : 0;
+    });
+    const vecstore::Error error = error_of([&] { change(); });
+    if (error.status() == VS_OK) {
+      EXPECT_TRUE(contents() == new_);
+    } else {
+      EXPECT_EQ(error.os_errno(), fault) << error.what();
+      EXPECT_TRUE(std::string(error.what()).starts_with(path_)) << error.what();
+    }
+    return struck;
+  }
+
+  Files initial_;
+  std::optional<Rows> old_;
+  std::optional<Rows> new_;
+};
+
+TEST_P(CrashTest, ACrashLeavesTheOldCommitOrTheNew) {
+  const CrashStates states = crash_states(path_, [&] { change(); });
+  EXPECT_TRUE(states.after.contains(read_files(path_))) << "the journal missed a call";
+  size_t old_count = 0;
+  for (const Files& state : states.during) {
+    restore(state);
+    old_count += expect_recovery() == old_ ? 1 : 0;
+    ASSERT_FALSE(HasFailure());
+  }
+  EXPECT_GT(old_count, 2);
+  EXPECT_LT(old_count, states.during.size());
+  for (const Files& state : states.after) {
+    restore(state);
+    EXPECT_TRUE(expect_recovery() == new_) << "the commit was not durable";
+  }
+}
+
+TEST_P(CrashTest, AFullDiskLeavesNoDebris) {
+  int room = 0;
+  for (;; ++room) {
+    int used = 0;
+    const auto is_full = [&](DiskCall call) {
+      return (call == DiskCall::kCreate || call == DiskCall::kWrite) && used++ >= room;
+    };
+    if (!change_despite(ENOSPC, is_full)) break;
+    expect_tidy();
+    expect_recovery();
+    ASSERT_FALSE(HasFailure()) << "with room for " << room << " calls";
+  }
+  EXPECT_GE(room, 2);
+}
+
+TEST_P(CrashTest, AnyOneCallMayFail) {
+  int doomed = 0;
+  for (;; ++doomed) {
+    int calls = 0;
+    if (!change_despite(EIO, [&](DiskCall) { return calls++ == doomed; })) break;
+    expect_recovery();
+    ASSERT_FALSE(HasFailure()) << "when call " << doomed << " failed";
+  }
+  EXPECT_GE(doomed, 5);
+}
+
+TEST_P(CrashTest, CancellingAtAnyReportLeavesNoDebris) {
+  for (int patience = 0;; ++patience) {
+    restore(initial_);
+    int reports = 0;
+    const auto report = [&](std::string_view, uint64_t, uint64_t) {
+      if (reports++ >= patience) throw vecstore::Error(VS_CANCELLED, "interrupted");
+    };
+    const vs_status status = error_of([&] { change(report); }).status();
+    EXPECT_EQ(status, reports > patience ? VS_CANCELLED : VS_OK);
+    expect_tidy();
+    EXPECT_TRUE(expect_recovery() == old_ || patience > 0);
+    if (reports <= patience) break;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Changes, CrashTest, testing::ValuesIn(kScenarios),
+                         [](const auto& scenario) { return scenario.param.name; });
+
+}  // namespace
+}  // namespace vs::test

@@ -1,0 +1,164 @@
+// Damaged files give an error that names the file and the place, never a wrong answer.
+#include <filesystem>
+#include <fstream>
+
+#include "collection/fixture.hpp"
+
+namespace vs::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+void flip_bit(const std::string& path, size_t offset) {
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(offset));
+  const auto flipped = static_cast<char>(file.get() ^ 1 << offset % 8);
+  file.seekp(static_cast<std::streamoff>(offset)).put(flipped);
+}
+
+// Whether the message has "bytes A to B" around the offset.
+bool names_range(const std::string& message, size_t offset) {
+  const size_t start = message.find("bytes ");
+  if (start == std::string::npos) return false;
+  size_t length = 0;
+  const size_t first = std::stoull(message.substr(start + 6), &length);
+  return first <= offset && offset <= std::stoull(message.substr(start + 6 + length + 4));
+}
+
+class DamageTest : public CollectionTest {
+ protected:
+  DamageTest() {
+    Writer writer = write();
+    add(writer, rows_);
+    writer.commit();
+    writer.remove({2});
+    writer.commit();
+    rows_.erase(2);
+  }
+
+  std::string file(const std::string& name) const { return path_ + "/" + name; }
+
+  // Whatever can be read is right, and verifying names the file and the place.
+  void expect_noticed(const std::string& name, size_t offset) {
+    flip_bit(file(name), offset);
+    error_of([&] { EXPECT_TRUE(read_all(open()) == rows_); });
+    const vecstore::Error error = error_of([&] { open().verify(); });
+    const std::string message = error.what();
+    const bool in_version = offset >= 8 && offset < 16;
+    EXPECT_TRUE(error.status() == VS_CORRUPT || (in_version && error.status() == VS_TOO_NEW));
+    EXPECT_TRUE(message.starts_with(file(name))) << offset << ": " << message;
+    const bool in_row = name.ends_with(".rows") && offset >= 4096;
+    const std::string row = "row " + std::to_string((offset - 4096) / (kDimension * 4)) + ",";
+    EXPECT_TRUE(in_row ? message.find(row) != std::string::npos : names_range(message, offset))
+        << offset << ": " << message;
+    flip_bit(file(name), offset);
+  }
+
+  void expect_writer_refused(vs_status status) {
+    const Files before = read_files(path_);
+    EXPECT_TRUE(fails(status, path_, [&] { write(); }));
+    EXPECT_TRUE(read_files(path_) == before);
+  }
+
+  Rows rows_ = make_rows(0, 5);
+};
+
+TEST_F(DamageTest, AFlippedBitInAnyByteIsNoticed) {
+  const Files files = read_files(path_);
+  ASSERT_EQ(files.size(), 4);
+  for (const auto& [name, bytes] : files) {
+    for (size_t offset = 0; offset < bytes.size() && !HasFailure(); ++offset) {
+      const bool is_filler = name.ends_with(".rows") && offset > 64 && offset < 4090;
+      if (!is_filler || offset % 97 == 0) expect_noticed(name, offset);
+    }
+  }
+  open().verify();
+}
+
+TEST_F(DamageTest, DamageToTheDictionaryOrAnyBlockIsNoticed) {
+  fs::remove_all(path_);
+  rows_ = make_rows(0, 40);
+  for (auto& [id, row] : rows_) {
+    while (row.payload.size() < 8000)
+      row.payload += make_row(row.payload.size() + id).payload + ".";
+  }
+  commit_rows(host_, path_, rows_);
+  const size_t size = fs::file_size(file("00000001.payloads"));
+  for (size_t offset = 100; offset < size; offset += 2999) {
+    expect_noticed("00000001.payloads", offset);
+  }
+}
+
+TEST_F(DamageTest, VerifyRereadsWhatWasLoadedBeforeTheDamage) {
+  const Collection collection = open();
+  for (const auto& [name, bytes] : read_files(path_)) {
+    for (const size_t offset : {size_t{30}, bytes.size() / 2, bytes.size() - 1}) {
+      flip_bit(file(name), offset);
+      EXPECT_TRUE(fails(VS_CORRUPT, name, [&] { collection.verify(); })) << name << offset;
+      flip_bit(file(name), offset);
+    }
+  }
+  fs::remove(file("00000001.index"));
+  EXPECT_TRUE(fails(VS_CORRUPT, "00000001.index", [&] { collection.verify(); }));
+}
+
+TEST_F(DamageTest, ASearchOrAMergeRefusesADamagedRow) {
+  for (size_t row = 0; row < 5; ++row) flip_bit(file("00000001.rows"), 4096 + row * kDimension * 4);
+  for (const bool exact : {false, true}) {
+    EXPECT_TRUE(fails(VS_CORRUPT, "00000001.rows",
+                      [&] { open().search(rows_[0].vector, 1, {.exact = exact}); }));
+  }
+  const Files before = read_files(path_);
+  EXPECT_TRUE(fails(VS_CORRUPT, "00000001.rows", [&] { write().merge(); }));
+  EXPECT_TRUE(read_files(path_) == before);
+}
+
+TEST_F(DamageTest, AFileOfTheWrongLengthIsNoticed) {
+  for (const auto& [name, bytes] : read_files(path_)) {
+    for (const std::string& wrong :
+         {std::string(), bytes.substr(0, 20), bytes.substr(0, bytes.size() - 1), bytes + '\0'}) {
+      write_file(file(name), wrong);
+      EXPECT_TRUE(fails(VS_CORRUPT, file(name), [&] { open(); })) << wrong.size();
+      expect_writer_refused(VS_CORRUPT);
+    }
+    write_file(file(name), bytes);
+  }
+}
+
+TEST_F(DamageTest, AMissingFileIsNoticed) {
+  for (const auto& [name, bytes] : read_files(path_)) {
+    fs::remove(file(name));
+    EXPECT_TRUE(fails(name == "manifest" ? VS_NOT_FOUND : VS_CORRUPT, name, [&] { open(); }));
+    expect_writer_refused(VS_CORRUPT);
+    write_file(file(name), bytes);
+  }
+}
+
+TEST_F(DamageTest, AFileOfAnotherCollectionIsNoticed) {
+  commit_rows(host_, scratch_ / "other", make_rows(0, 5, 1));
+  const Files own = read_files(path_);
+  for (const auto& [name, bytes] : read_files(scratch_ / "other")) {
+    write_file(file(name), bytes);
+    EXPECT_TRUE(fails(VS_CORRUPT, path_, [&] { open().verify(); })) << name;
+    write_file(file(name), own.at(name));
+  }
+}
+
+TEST_F(DamageTest, AStaleManifestDoesNotCostTheNewerSegments) {
+  const std::string stale = read_file(file("manifest"));
+  write().merge();
+  write_file(file("manifest"), stale);
+  expect_writer_refused(VS_CORRUPT);
+}
+
+TEST_F(DamageTest, ANewerFormatIsRefusedByName) {
+  for (const auto& [name, bytes] : read_files(path_)) {
+    write_file(file(name), std::string(bytes).replace(8, 1, 1, '\2'));
+    EXPECT_TRUE(fails(VS_TOO_NEW, name + ": has format version 2", [&] { open(); }));
+    expect_writer_refused(VS_TOO_NEW);
+    write_file(file(name), bytes);
+  }
+}
+
+}  // namespace
+}  // namespace vs::test

@@ -1,0 +1,236 @@
+// The parts of a collection whose edge cases, or whose savings, the public interface cannot show.
+#include <gtest/gtest.h>
+#include <lz4.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <set>
+
+#include "collection/codec.hpp"
+#include "collection/live_rows.hpp"
+#include "collection/merge_policy.hpp"
+#include "collection/payload_writer.hpp"
+#include "collection/row_tables.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace vs::collection {
+namespace {
+
+Bytes bytes_in(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+// Text that repeats itself at all distances, or with a large alphabet hardly at all.
+std::string random_text(std::mt19937& random, size_t size, uint32_t alphabet) {
+  std::string text;
+  while (text.size() < size) {
+    if (text.empty() || alphabet > 100 || random() % 4 != 0) {
+      text += static_cast<char>(random() % alphabet);
+    } else {
+      const size_t start = random() % text.size();
+      text += text.substr(start, random() % 400 == 0 ? 600 : random() % 20);
+    }
+  }
+  text.resize(size);
+  return text;
+}
+
+// Every buffer has exactly its size, so that a sanitizer sees any access beyond one.
+void expect_round_trip(Codec codec, std::string_view dictionary_text, std::string_view text,
+                       const std::set<size_t>& cuts) {
+  const auto exact = [](std::string_view part) {
+    return std::vector(bytes_in(part).begin(), bytes_in(part).end());
+  };
+  std::vector<std::vector<std::byte>> buffers;
+  size_t start = 0;
+  for (const size_t end : cuts) {
+    buffers.push_back(exact(text.substr(start, end - start)));
+    start = end;
+  }
+  const std::vector<Bytes> pieces(buffers.begin(), buffers.end());
+  const std::vector<std::byte> dictionary = exact(dictionary_text);
+  std::vector<std::byte> packed(codec == Codec::kLz4 ? LZ4_COMPRESSBOUND(text.size())
+                                                     : Compressor::bound(text.size()));
+  packed.resize(Compressor::make(codec, dictionary)->compress(pieces, packed));
+  std::vector<std::byte> unpacked(text.size());
+  Decompressor decompressor;
+  ASSERT_TRUE(decompressor.decompress(codec, dictionary, packed, unpacked));
+  ASSERT_TRUE(unpacked == exact(text));
+  packed.pop_back();
+  ASSERT_FALSE(decompressor.decompress(codec, dictionary, packed, unpacked));
+}
+
+TEST(Codecs, RoundTripAnyTextCutAnywhere) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    const bool is_large = round % 100 < 4;
+    const size_t dictionary_size = is_large ? kMaxDictionaryBytes : random() % 3 * (random() % 40);
+    const size_t size = is_large ? kMaxSharedBlockBytes - random() % 2 : 1 + random() % 200;
+    const uint32_t alphabet = std::array{1, 3, 26, 256}[round % 4];
+    const std::string all = random_text(random, dictionary_size + size, alphabet);
+    std::set<size_t> cuts = {size};
+    for (size_t i = random() % (is_large ? kMaxBlockPayloads : 12); i > 0; --i) {
+      cuts.insert(1 + random() % size);
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_round_trip(round % 7 == 0 ? Codec::kDeflate : Codec::kLz4,
+                                              all.substr(0, dictionary_size),
+                                              all.substr(dictionary_size), cuts))
+        << "round " << round;
+  }
+}
+
+TEST(Codecs, FindMatchesInTheDictionaryAndInEveryEarlierPiece) {
+  std::mt19937 random(2);
+  const std::string known = random_text(random, 500, 256);
+  const std::string first = random_text(random, 500, 256);
+  const std::string second = random_text(random, 20, 256);
+  const std::array pieces = {bytes_in(first), bytes_in(second), bytes_in(known), bytes_in(first)};
+  for (const Codec codec : {Codec::kLz4, Codec::kDeflate}) {
+    std::vector<std::byte> packed(Compressor::bound(1520));
+    EXPECT_LT(Compressor::make(codec, bytes_in(known))->compress(pieces, packed), 650);
+  }
+}
+
+class PayloadWriterTest : public testing::TestWithParam<Codec> {
+ protected:
+  PayloadWriterTest() {
+    std::mt19937 random(3);
+    for (int i = 0; i < 6000; ++i) {
+      payloads_.push_back(R"({"title": "record )" + std::to_string(random()) +
+                          R"(", "language": "en", "published": true, "tags": []})");
+    }
+  }
+
+  PayloadFile finish(PayloadWriter& writer) {
+    const PayloadWriter::Finished finished = writer.finish();
+    return {finished.file.path(), finished.size_bytes, finished.header_checksum};
+  }
+
+  void expect_stored(const PayloadFile& file, Locator locator, const std::string& payload) {
+    block_.read(file, locator.block_offset_bytes());
+    block_.unpack(raw_);
+    EXPECT_TRUE(std::ranges::equal(block_.payload(raw_, locator.position()), bytes_in(payload)));
+  }
+
+  test::ScratchDir scratch_;
+  std::vector<std::string> payloads_;
+  BlockReader block_;
+  std::vector<std::byte> raw_;
+};
+
+TEST_P(PayloadWriterTest, CompressesABatchInPlaceAndMergesUntouchedBlocksAsTheyAre) {
+  PayloadWriter first(scratch_ / "first", GetParam(), {});
+  for (uint32_t i = 0; i < payloads_.size(); ++i) first.add(i, bytes_in(payloads_[i]));
+  first.release();
+  const PayloadFile source = finish(first);
+  EXPECT_LT(first.stats().bytes_held, PayloadWriter::kBlockBytes);
+  EXPECT_GT(source.dictionary().size(), kMaxDictionaryBytes / 2);
+  EXPECT_LT(source.size_bytes(), payloads_.size() * payloads_[0].size() / 3);
+
+  // The rows are reversed, and two in different blocks are dropped.
+  std::vector<PayloadMove> moves;
+  for (uint32_t i = 0; i < payloads_.size(); ++i) {
+    if (i != 10 && i != 3000) moves.push_back({first.locator(i), 5999 - i});
+  }
+  PayloadWriter second(scratch_ / "second", GetParam(), source.dictionary());
+  second.take_from(source, moves, {});
+  const PayloadFile merged = finish(second);
+  EXPECT_EQ(second.stats().blocks_copied, first.stats().blocks_compressed - 3) << "and the last";
+  EXPECT_LT(second.stats().bytes_held, PayloadWriter::kBlockBytes);
+  EXPECT_EQ(merged.payload_count(), 5998);
+  for (uint32_t i = 0; i < payloads_.size(); i += 37) {
+    expect_stored(merged, second.locator(5999 - i), payloads_[i]);
+  }
+}
+
+TEST_P(PayloadWriterTest, FillsItsBlocksFromPayloadsThatComeOneByOne) {
+  payloads_[5000].resize(100000, 'x');
+  PayloadWriter writer(scratch_ / "file", GetParam(), {});
+  for (uint32_t i = 0; i < payloads_.size(); ++i) {
+    std::string fleeting = payloads_[i];
+    writer.add(i, bytes_in(fleeting));
+    writer.release();
+    std::ranges::fill(fleeting, '?');
+  }
+  const PayloadFile file = finish(writer);
+  EXPECT_LT(writer.stats().blocks_compressed, 65);
+  for (uint32_t i = 0; i < payloads_.size(); i += 25) {
+    expect_stored(file, writer.locator(i), payloads_[i]);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Both, PayloadWriterTest, testing::Values(Codec::kLz4, Codec::kDeflate),
+                         [](const auto& codec) { return codec.index == 0 ? "Lz4" : "Deflate"; });
+
+TEST(RowTablesTest, FindsExactlyTheIdsThatAreThereHoweverTheyAreSpread) {
+  std::mt19937_64 random(4);
+  for (int round = 0; round < 200; ++round) {
+    std::set<int64_t> present;
+    for (size_t i = 1 + random() % 150; i > 0; --i) {
+      const auto hashed = static_cast<int64_t>(random() >> 1);
+      present.insert(std::array{static_cast<int64_t>(i), hashed, hashed >> random() % 63,
+                                INT64_MAX - hashed % 300}[round % 4]);
+    }
+    std::vector<int64_t> ids(present.begin(), present.end());
+    std::shuffle(ids.begin(), ids.end(), random);
+    const Pages pages =
+        RowTables::build(ids.size(), false, [&](uint32_t row) { return RowEntry{ids[row]}; });
+    const RowTables tables(pages.bytes(), ids.size(), false);
+    ASSERT_TRUE(tables.is_safe() && tables.is_sorted());
+    for (uint32_t row = 0; row < ids.size(); ++row) {
+      ASSERT_EQ(tables.find(ids[row]), row);
+      ASSERT_EQ(tables.find(ids[row] - 1).has_value(), present.contains(ids[row] - 1));
+    }
+    ASSERT_FALSE(tables.find(INT64_MIN));
+  }
+}
+
+TEST(RowTablesTest, TakeUnder24BytesARowWithPayloadsAndDeletions) {
+  LiveRows live(1000000);
+  live.erase(0);
+  EXPECT_LT(RowTables::size_bytes(1000000, true) + live.words().size_bytes(), 24000000);
+}
+
+TEST(LiveRowsTest, SurviveEncodingAtEveryDensity) {
+  for (const uint32_t row_count : {1, 63, 64, 65, 128, 200}) {
+    LiveRows live(row_count);
+    for (uint32_t step = 0; step < row_count; ++step) {
+      const std::vector<std::byte> encoded = live.encode();
+      ASSERT_EQ(encoded.size(), LiveRows::encoded_bytes(row_count, step));
+      ASSERT_TRUE(LiveRows::is_valid(row_count, step, encoded));
+      ASSERT_EQ(LiveRows(row_count, step, encoded).list(), live.list());
+      ASSERT_EQ(live.list().size(), row_count - step);
+      live.erase(step * 11 % row_count);
+    }
+  }
+}
+
+TEST(MergePolicyTest, KeepsSegmentsFewAndRewritesEachRowAFewTimes) {
+  for (const uint32_t most_added : {1, 300, 50000}) {
+    std::mt19937 random(5);
+    std::vector<SegmentSize> segments;
+    uint64_t added = 0;
+    uint64_t rewritten = 0;
+    for (int commit = 0; commit < 3000; ++commit) {
+      segments.push_back({1 + static_cast<uint32_t>(random() % most_added), 0});
+      added += segments.back().live_count;
+      const std::vector<size_t> chosen = choose_merge(segments);
+      uint32_t merged = 0;
+      for (auto index = chosen.rbegin(); index != chosen.rend(); ++index) {
+        merged += segments[*index].live_count;
+        segments.erase(segments.begin() + static_cast<ptrdiff_t>(*index));
+      }
+      if (merged > 0) segments.push_back({merged, 0});
+      rewritten += merged;
+      ASSERT_LE(segments.size(), 3 * (1 + std::bit_width(added / 128) / 2));
+    }
+    EXPECT_LT(rewritten, 7 * added + 3000 * 64);
+  }
+}
+
+TEST(MergePolicyTest, RewritesASegmentThatIsMostlyDeletedAndNeverExceedsTheLimit) {
+  EXPECT_EQ(choose_merge({{{9000, 9000}, {5000, 5001}, {10, 0}}}), std::vector<size_t>{1});
+  EXPECT_TRUE(choose_merge(std::vector<SegmentSize>(9, {1500000000, 0})).empty());
+}
+
+}  // namespace
+}  // namespace vs::collection

@@ -1,0 +1,349 @@
+// Changing a collection through the public interface.
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <optional>
+#include <random>
+
+#include "collection/fixture.hpp"
+
+namespace vs::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+using WriterTest = CollectionTest;
+
+TEST_F(WriterTest, NobodySeesChangesBeforeTheCommit) {
+  Writer writer = write();
+  add(writer, make_rows(0, 50));
+  EXPECT_TRUE(fails(VS_NOT_FOUND, path_, [&] { open(); }));
+  writer.commit();
+  const Collection first = open();
+
+  add(writer, make_rows(40, 20, 1));
+  EXPECT_EQ(writer.remove({3, 3, 55, 999, -7}), 2);
+  EXPECT_EQ(read_all(open()), make_rows(0, 50));
+  writer.commit();
+
+  Rows expected = make_rows(40, 20, 1);
+  expected.merge(make_rows(0, 40));
+  expected.erase(3);
+  expected.erase(55);
+  EXPECT_EQ(read_all(first), make_rows(0, 50));
+  EXPECT_EQ(read_all(first.latest()), expected);
+  EXPECT_EQ(first.latest().info().generation, first.info().generation + 1);
+  EXPECT_EQ(first.latest().info().deleted_count, 11);
+}
+
+TEST_F(WriterTest, ClosingDiscardsWhatWasNotCommitted) {
+  commit_rows(host_, path_, make_rows(0, 10));
+  const Files before = read_files(path_);
+  {
+    Writer writer = write();
+    add(writer, make_rows(5, 6000));
+    writer.remove({1});
+  }
+  EXPECT_TRUE(read_files(path_) == before);
+}
+
+TEST_F(WriterTest, ACollectionThatWasNeverCommittedLeavesNoDirectory) {
+  {
+    Writer writer(host_, scratch_ / "a/b/c/", {.dimension = kDimension});
+    add(writer, make_rows(0, 6000));
+  }
+  EXPECT_TRUE(fs::is_empty(scratch_.path()));
+}
+
+TEST_F(WriterTest, NumbersRowsOnFromTheHighestIdEverUsed) {
+  const std::vector<float> two(2 * kDimension);
+  {
+    Writer writer = write();
+    EXPECT_EQ(writer.add({two, kDimension}), 0);
+    EXPECT_EQ(writer.add({two, kDimension}, {70, 9}), 70);
+    writer.remove({70});
+    writer.merge();
+  }
+  Writer writer = write();
+  EXPECT_EQ(writer.add({two, kDimension}), 71);
+  writer.add({two, kDimension}, {INT64_MAX, 5});
+  EXPECT_TRUE(fails(VS_BAD_ARGUMENT, "too few ids", [&] { writer.add({two, kDimension}); }));
+  writer.commit();
+  EXPECT_EQ(open().ids(), (std::vector<int64_t>{0, 1, 5, 9, 71, 72, INT64_MAX}));
+}
+
+TEST_F(WriterTest, ARefusedBatchChangesNothing) {
+  constexpr uint32_t kWide = 1024;
+  Writer writer(host_, path_, {.dimension = kWide});
+  Rows expected = make_rows(0, 3, 0, kWide);
+  add(writer, expected);
+
+  Rows bad = make_rows(0, 700, 1, kWide);  // more than the spool buffers
+  bad[650].vector[4] = NAN;
+  const vecstore::Error error = error_of([&] { add(writer, bad); });
+  EXPECT_EQ(error.status(), VS_BAD_ARGUMENT);
+  EXPECT_EQ(error.position(), 650);
+  EXPECT_EQ(error_of([&] { add(writer, make_rows(-1, 2, 1, kWide)); }).position(), 0);
+  EXPECT_TRUE(fails(VS_BAD_ARGUMENT, "has dimension 1024", [&] { add(writer, make_rows(0, 2)); }));
+  Rows huge = make_rows(0, 2, 1, kWide);
+  huge[1].payload.resize(VS_MAX_PAYLOAD_BYTES + 1);
+  EXPECT_EQ(error_of([&] { add(writer, huge); }).position(), 1);
+
+  add(writer, make_rows(3, 2, 0, kWide));
+  writer.commit();
+  EXPECT_EQ(read_all(open()), make_rows(0, 5, 0, kWide));
+  EXPECT_EQ(open().info().highest_id, 4);
+}
+
+TEST_F(WriterTest, StoresEveryElementType) {
+  for (const vs_dtype dtype : {VS_F32, VS_F16, VS_BF16, VS_I8, VS_U8}) {
+    const std::string path = scratch_ / std::to_string(dtype);
+    Writer writer(host_, path, {.dimension = kDimension, .dtype = dtype, .metric = VS_IP});
+    add(writer, make_rows(0, 30));
+    writer.commit();
+    const Collection collection(host_, path);
+    EXPECT_EQ(read_all(collection), make_rows(0, 30));
+    EXPECT_EQ(collection.info().metric, VS_IP);
+    EXPECT_EQ(collection.info().vector_bytes, 4096 + 30 * kDimension * vs_dtype_bytes(dtype));
+  }
+}
+
+TEST_F(WriterTest, RefusesOptionsThatDoNotFit) {
+  const auto refused = [&](const vecstore::WriterOptions& options, const std::string& words) {
+    return fails(VS_BAD_ARGUMENT, words, [&] { Writer(host_, path_, options); });
+  };
+  EXPECT_TRUE(fails(VS_NOT_FOUND, "no such collection", [&] { Writer(host_, path_); }));
+  EXPECT_TRUE(refused({.dimension = VS_MAX_DIMENSION + 1}, "the most is 16384"));
+  EXPECT_TRUE(refused({.dimension = 4, .dtype = VS_I32}, "i32"));
+  EXPECT_TRUE(refused({.dimension = 4, .metric = 9}, "no metric"));
+  EXPECT_FALSE(fs::exists(path_));
+
+  write().commit();
+  EXPECT_TRUE(refused({.dimension = 4}, "has dimension 12, not 4"));
+  EXPECT_TRUE(refused({.dtype = VS_F16}, "f32, not f16"));
+  EXPECT_TRUE(refused({.metric = VS_COSINE}, "l2, not cosine"));
+}
+
+TEST_F(WriterTest, LeavesOtherPeoplesFilesAlone) {
+  fs::create_directory(path_);
+  write_file(path_ + "/spool.tmp", "not ours");
+  EXPECT_TRUE(fails(VS_BAD_ARGUMENT, "not empty", [&] { write(); }));
+  EXPECT_EQ(read_files(path_), (Files{{"spool.tmp", "not ours"}}));
+
+  fs::rename(path_ + "/spool.tmp", path_ + "/.hidden");
+  commit_rows(host_, path_, make_rows(0, 5));
+  for (const char* name : {"/notes.txt", "/7.rows", "/00000009.rows.bak"})
+    write_file(path_ + name, "");
+  const Files before = read_files(path_);
+  write().merge();
+  EXPECT_TRUE(read_files(path_) == before);
+}
+
+TEST_F(WriterTest, DoesNotWriteIntoADirectoryThatReplacedItsOwn) {
+  std::optional<Writer> stale = write();
+  add(*stale, make_rows(0, 5));
+  stale->commit();
+  fs::remove_all(path_);
+  commit_rows(host_, path_, make_rows(0, 5, 1));
+  stale->remove({1});
+  EXPECT_TRUE(fails(VS_NOT_FOUND, "moved or removed", [&] { stale->commit(); }));
+  stale.reset();
+  EXPECT_EQ(read_all(open()), make_rows(0, 5, 1));
+}
+
+TEST_F(WriterTest, AMergeDropsDeletedRowsAndReplacedPayloads) {
+  Writer writer = write();
+  Rows secret = make_rows(0, 1);
+  secret[0].payload = "0 secret 1 that 2 never 3 repeats";
+  add(writer, secret);
+  add(writer, make_rows(0, 100));
+  writer.merge();
+  for (const auto& [name, bytes] : read_files(path_)) {
+    EXPECT_EQ(bytes.find("secret"), std::string::npos) << name;
+  }
+
+  add(writer, make_rows(100, 100));
+  writer.remove(id_range(0, 150));
+  writer.merge();
+  const Collection merged = open();
+  EXPECT_EQ(read_all(merged), make_rows(150, 50));
+  EXPECT_EQ(merged.info().segment_count, 1);
+  EXPECT_EQ(merged.info().deleted_count, 0);
+  EXPECT_TRUE(has_no_debris(host_, path_));
+
+  writer.merge();
+  EXPECT_EQ(open().info().generation, merged.info().generation) << "there was nothing to do";
+  writer.remove(id_range(150, 200));
+  writer.commit();
+  EXPECT_EQ(read_files(path_).size(), 1);
+}
+
+TEST_F(WriterTest, ManySmallCommitsLeaveFewSegments) {
+  Writer writer = write();
+  for (int64_t id = 0; id < 1200; id += 20) {
+    add(writer, make_rows(id, 20));
+    writer.commit();
+    ASSERT_LE(open().info().segment_count, 7);
+  }
+  EXPECT_EQ(read_all(open()), make_rows(0, 1200));
+  EXPECT_TRUE(has_no_debris(host_, path_));
+}
+
+TEST_F(WriterTest, BuildsAndMergesMoreThanItsMemoryBudgetHolds) {
+  const Host small({.overrides = {"import.memory_budget=16MiB"}});
+  const Rows rows = make_rows(0, 2400, 0, 1024);
+  commit_rows(small, path_, rows);
+  Writer writer(small, path_);
+  writer.remove(id_range(2000, 2400));
+  writer.merge();
+  EXPECT_TRUE(read_all(open()) == Rows(rows.begin(), rows.find(2000)));
+}
+
+TEST_F(WriterTest, GivesTheSameFilesWithAnyNumberOfThreads) {
+  for (const uint32_t threads : {1, 3}) {
+    Writer writer(host_, scratch_ / std::to_string(threads),
+                  {.dimension = kDimension, .threads = threads});
+    add(writer, make_rows(0, 500));
+    writer.commit();
+  }
+  EXPECT_TRUE(read_files(scratch_ / "1") == read_files(scratch_ / "3"));
+}
+
+TEST_F(WriterTest, RefusesCallsFromItsOwnCallbackAndAfterAFailure) {
+  std::optional<Writer> writer;
+  const auto meddle = [&](std::string_view, uint64_t, uint64_t) { writer->remove({0}); };
+  writer.emplace(host_, path_,
+                 vecstore::WriterOptions{.dimension = kDimension, .progress = meddle});
+  add(*writer, make_rows(0, 5));
+  EXPECT_TRUE(fails(VS_BAD_ARGUMENT, "middle of a call", [&] { writer->commit(); }));
+  EXPECT_TRUE(fails(VS_BAD_ARGUMENT, "failed earlier", [&] { writer->commit(); }));
+}
+
+TEST_F(WriterTest, ThereIsOneWriterAtATime) {
+  std::optional<Writer> first = write();
+  EXPECT_TRUE(fails(VS_LOCKED, path_, [&] { write(); }));
+  EXPECT_TRUE(in_child([&] { return error_of([&] { write(); }).status() == VS_LOCKED; }));
+  first->commit();
+  first.reset();
+  EXPECT_NO_THROW(write());
+}
+
+TEST_F(WriterTest, AForkedChildCannotUseOrHarmItsParentsWriter) {
+  std::optional<Writer> writer = write();
+  add(*writer, make_rows(0, 6000));
+  EXPECT_TRUE(in_child([&] {
+    const bool refused = fails(VS_BAD_ARGUMENT, "parent process", [&] { writer->commit(); });
+    writer.reset();
+    return refused;
+  }));
+  EXPECT_TRUE(fails(VS_LOCKED, path_, [&] { write(); }));
+  writer->remove(id_range(100, 6000));
+  writer->commit();
+  EXPECT_EQ(read_all(open()), make_rows(0, 100));
+}
+
+TEST_F(WriterTest, TheLockDiesWithItsProcessThoughAChildLivesOn) {
+  std::array<int, 2> started{};
+  std::array<int, 2> release{};
+  ASSERT_EQ(pipe(started.data()) + pipe(release.data()), 0);
+  char byte = 0;
+  EXPECT_FALSE(in_child([&] {
+    const Writer writer = write();
+    if (fork() == 0) {
+      close(release[1]);
+      _exit(::write(started[1], &byte, 1) == 1 && read(release[0], &byte, 1) == 0 ? 0 : 1);
+    }
+    return read(started[0], &byte, 1) == 1 && raise(SIGKILL) == 0;
+  }));
+  EXPECT_TRUE(fs::exists(path_)) << "the child had no writer";
+  EXPECT_NO_THROW(write());
+  for (const int end : {started[0], started[1], release[0], release[1]}) close(end);
+}
+
+// Applies random changes to a collection and to a map.
+class Model {
+ public:
+  Model(std::string path, uint32_t seed) : path_(std::move(path)), random_(seed) { reopen(); }
+
+  void step() {
+    const uint32_t choice = below(20);
+    if (choice < 9) return add_rows();
+    if (choice < 13) return remove_rows();
+    if (choice < 18) return publish(&Writer::commit);
+    if (choice < 19) return publish(&Writer::merge);
+    reopen();
+  }
+
+ private:
+  uint32_t below(uint32_t limit) { return random_() % limit; }
+  int64_t some_id() { return below(8) == 0 ? int64_t{below(30)} << 50 : below(300); }
+
+  void add_rows() {
+    std::vector<int64_t> ids(1 + below(1 + below(60)));
+    std::vector<float> vectors;
+    std::vector<std::string> payloads;
+    for (int64_t& id : ids) {
+      Row row = make_row(random_());
+      if (below(40) == 0) row.payload.resize(below(60000), static_cast<char>(random_()));
+      vectors.insert(vectors.end(), row.vector.begin(), row.vector.end());
+      payloads.push_back(row.payload);
+      pending_[id = some_id()] = std::move(row);
+    }
+    writer_->add({vectors, kDimension}, ids, payloads);
+  }
+
+  void remove_rows() {
+    std::vector<int64_t> ids(below(1 + below(200)));
+    uint64_t present = 0;
+    for (int64_t& id : ids) present += pending_.erase(id = some_id());
+    ASSERT_EQ(writer_->remove(ids), present);
+  }
+
+  void publish(void (Writer::*how)()) {
+    (*writer_.*how)();
+    if (reader_) {
+      ASSERT_TRUE(read_all(*reader_) == committed_) << "an open snapshot changed";
+    }
+    committed_ = pending_;
+    reader_ = reader_ ? reader_->latest() : Collection(host_, path_);
+    ASSERT_TRUE(read_all(*reader_) == committed_);
+    const std::vector<float> query = make_row(random_()).vector;
+    ASSERT_TRUE(reader_->search(query, 5, {.exact = true}).hits() == nearest(committed_, query, 5));
+    for (const auto& [id, score] : reader_->search(query, 5).hits()) {
+      ASSERT_EQ(score, nearest({{id, committed_.at(id)}}, query, 1)[0].score);
+    }
+    reader_->verify();
+  }
+
+  void reopen() {
+    writer_.reset();
+    reader_.reset();
+    host_ = Host({.overrides = {below(2) == 0 ? "payloads.codec=lz4" : "payloads.codec=deflate",
+                                below(2) == 0 ? "index.map=true" : "index.map=false"}});
+    writer_.emplace(host_, path_, vecstore::WriterOptions{.dimension = kDimension});
+    pending_ = committed_;
+  }
+
+  std::string path_;
+  std::mt19937 random_;
+  Host host_;
+  std::optional<Writer> writer_;
+  std::optional<Collection> reader_;
+  Rows committed_;
+  Rows pending_;
+};
+
+class ModelTest : public CollectionTest, public testing::WithParamInterface<uint32_t> {};
+
+TEST_P(ModelTest, RandomChangesMatchAPlainMap) {
+  Model model(path_, GetParam());
+  for (int step = 0; step < 200; ++step) ASSERT_NO_FATAL_FAILURE(model.step()) << "step " << step;
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, ModelTest, testing::Values(1, 2, 3));
+
+}  // namespace
+}  // namespace vs::test
