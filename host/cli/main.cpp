@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "cli/bench/command.hpp"
+#include "cli/check_plugin/command.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/frame/console.hpp"
 #include "cli/frame/interrupt.hpp"
@@ -19,6 +20,8 @@ std::vector<CommandEntry> command_table() {
       doctor_command(), info_command(),   rerank_command(), import_command(), search_command(),
       get_command(),    export_command(), delete_command(), merge_command(),  verify_command()};
   table.push_back(bench_command());
+  std::vector<CommandEntry> table;
+  table.push_back(check_plugin_command());
   return table;
 }
 

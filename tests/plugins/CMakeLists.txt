@@ -21,6 +21,6 @@ set_target_properties(vecstore_faulty PROPERTIES
 configure_file(faulty.toml faulty.toml COPYONLY)
 
 vecstore_add_test(plugins_test
-  SOURCES backend_test.cpp variants.cpp
-  LIBRARIES test_seam vecstore_check_plugin
-  DEPENDS ${backends} vecstore_faulty)
+  SOURCES backend_test.cpp check_plugin_test.cpp host_test.cpp variants.cpp
+  LIBRARIES test_seam vecstore vecstore_check_plugin
+  DEPENDS ${backends} vecstore_faulty vecstore_cli)

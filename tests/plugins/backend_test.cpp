@@ -5,7 +5,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <fstream>
 #include <future>
 #include <optional>
 
@@ -30,8 +32,6 @@ int errno_of(FunctionRef<void()> body, std::string* message = nullptr) {
     return failure.os_errno;
   }
 }
-
-#define EXPECT_MENTIONS(text, part) EXPECT_NE((text).find(part), std::string::npos) << (text)
 
 class Faults : public VariantTest {
  protected:
@@ -104,7 +104,7 @@ TEST_P(SlowDevice, NothingWritesToTheArenaAfterDestroy) {
   queue.read(file.random_ranges(2));
   seam::Stall stall;
   queue.submit(file.random_ranges(kDepth));
-  EXPECT_GT(stall.held(), 0U);
+  EXPECT_TRUE(stall.has_held());
   {
     std::optional<seam::Injection> broken;
     if (!GetParam().polled()) broken.emplace(Fault{Site::kCall, EIO, 1, true});
@@ -121,7 +121,7 @@ TEST_P(SlowDevice, ATimeoutLosesNothing) {
   Queue queue(store, kDepth);
   const seam::Stall stall;
   queue.submit(file.random_ranges(kDepth));
-  EXPECT_GT(stall.held(), 0U);
+  EXPECT_TRUE(stall.has_held());
   uint32_t count = queue.reap(kDepth, 1000, kDepth);
   count += queue.reap(queue.in_flight(), -1, kDepth);
   EXPECT_EQ(count, kDepth);

@@ -46,7 +46,7 @@ void BackendTest::choose(const Variant& variant) {
       .name = variant.backend,
       .directory = scratch_.path(),
       .direct = variant.direct,
-      .timeout_us = 60'000'000};
+      .patience = std::chrono::seconds(60)};
   if (!variant.option.empty()) subject_.options = {{variant.option, variant.value}};
 
   if (!std::filesystem::exists(subject_.object_path)) GTEST_SKIP() << "the backend was not built";

@@ -11,6 +11,8 @@
 #include "support/scratch_dir.hpp"
 #include "support/seam.hpp"
 
+#define EXPECT_MENTIONS(text, part) EXPECT_NE((text).find(part), std::string::npos) << (text)
+
 namespace vs::test {
 
 struct Variant {

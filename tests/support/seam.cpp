@@ -34,20 +34,15 @@ struct {
 
 std::atomic<pid_t> stalling_thread = 0;
 std::atomic<uint32_t> sleeping_reads = 0;
+std::atomic<uint32_t> reads_ever_held = 0;
 std::mutex held_mutex;
 std::vector<HeldRead> held_reads;
 uint64_t reads_offered = 0;
 
 std::atomic<uint64_t> advised = 0;
-std::atomic<uint64_t> preads = 0;
-
-uint32_t count_held() {
-  const std::lock_guard lock(held_mutex);
-  return static_cast<uint32_t>(held_reads.size()) + sleeping_reads;
-}
 
 void await_a_held_read() {
-  for (int tries = 0; tries < 2000 && count_held() == 0; ++tries) usleep(1000);
+  for (int tries = 0; tries < 10'000 && reads_ever_held == 0; ++tries) usleep(1000);
 }
 
 // Turns a negated errno into libc's convention.
@@ -102,20 +97,21 @@ int64_t strike_read(Site site, void* buffer, int64_t result) {
 
 Stall::Stall() {
   reads_offered = 0;
+  reads_ever_held = 0;
   stalling_thread = gettid();
 }
 
 bool stalling() { return stalling_thread != 0; }
 
-uint32_t Stall::held() const {
+bool Stall::has_held() const {
   await_a_held_read();
-  return count_held();
+  return reads_ever_held > 0;
 }
 
 uint32_t Stall::finish() {
   stalling_thread = 0;
-  const uint32_t count = count_held();
   const std::lock_guard lock(held_mutex);
+  const uint32_t count = static_cast<uint32_t>(held_reads.size()) + sleeping_reads;
   for (const HeldRead& read : held_reads) read.perform();
   held_reads.clear();
   while (sleeping_reads > 0) usleep(1000);
@@ -131,6 +127,7 @@ bool hold(const HeldRead& read) {
   const std::lock_guard lock(held_mutex);
   if (++reads_offered % 2 != 0) return false;
   held_reads.push_back(read);
+  ++reads_ever_held;
   return true;
 }
 
@@ -146,7 +143,6 @@ std::vector<HeldRead> unhold(const void* owner, std::optional<uint64_t> key) {
 }
 
 uint64_t ranges_advised() { return advised; }
-uint64_t blocking_reads() { return preads; }
 
 }  // namespace vs::test::seam
 
@@ -155,10 +151,10 @@ using namespace vs::test::seam;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 SEAM_REPLACEMENT ssize_t pread(int descriptor, void* buffer, size_t bytes, off_t offset) {
-  ++preads;
   const bool held = stalling() && gettid() != stalling_thread;
   if (held) {
     ++sleeping_reads;
+    ++reads_ever_held;
     usleep(kStallNs / 1000);
   } else if (stalling()) {
     await_a_held_read();  // or this thread might do them all

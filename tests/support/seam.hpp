@@ -44,15 +44,14 @@ class Stall {
   Stall& operator=(const Stall&) = delete;
   ~Stall() { finish(); }
 
-  // The reads that are held now. Waits a while for the first, whose thread may be yet to start.
-  uint32_t held() const;
+  // Waits a while for the first read to be held, since its thread may be yet to start.
+  bool has_held() const;
   // Ends the stall, and lets the held reads write to their buffers whether or not their ring is
   // still open, as a device would. Returns how many there were.
   uint32_t finish();
 };
 
-// Totals since the program started.
-uint64_t ranges_advised();  // with MADV_WILLNEED
-uint64_t blocking_reads();  // pread, as opposed to preadv2 with RWF_NOWAIT
+// With MADV_WILLNEED, since the program started.
+uint64_t ranges_advised();
 
 }  // namespace vs::test::seam

@@ -177,7 +177,7 @@ void signals(const Subject& subject) {
 void forking(const Subject& subject) {
   Stage stage(subject);
   stage.queue.submit(stage.file.random_ranges(kDepth));
-  const Verdict child = isolate(subject.timeout_us, [&] {
+  const Verdict child = isolate(subject.patience, [&] {
     stage.queue.abandon();
     stage.file.detach();
     // Sanitizers allow no new thread in the child of a threaded process.

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <cstdint>
+#include <chrono>
 #include <string>
 
 #include "base/function_ref.hpp"
 
 namespace vs::cli::rig {
 
-enum class Outcome : char { kPassed, kSkipped, kFailed };
+enum class Outcome { kPassed, kSkipped, kFailed };
 
 struct Verdict {
   Outcome outcome;
@@ -15,7 +15,7 @@ struct Verdict {
 };
 
 // Runs `body` in a child process. It fails by throwing anything but Skip, and by crashing, exiting,
-// printing, or taking longer than the timeout.
-Verdict isolate(int64_t timeout_us, FunctionRef<void()> body);
+// printing, or taking longer than the limit.
+Verdict isolate(std::chrono::seconds limit, FunctionRef<void()> body);
 
 }  // namespace vs::cli::rig

@@ -311,7 +311,7 @@ void Queue::read(std::span<const Range> ranges) {
   while (!ranges.empty() || in_flight() > 0) {
     ranges = ranges.subspan(submit(ranges));
     const uint32_t least = (in_flight() + 1) / 2;
-    require(reap(least, store_.subject.timeout_us, depth) >= least,
+    require(reap(least, std::chrono::microseconds(store_.subject.patience).count(), depth) >= least,
             "a completion was lost, or reap returned before its timeout");
   }
   require(reap(0, 0, depth) == 0, "a completion came with nothing in flight");

@@ -4,6 +4,7 @@
 #include <vecstore/plugin.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -48,7 +49,7 @@ struct Subject {
   std::string directory;  // for scratch files
   std::vector<std::pair<std::string, std::string>> options;
   bool direct = false;
-  int64_t timeout_us = 5'000'000;  // after which a completion counts as lost
+  std::chrono::seconds patience{5};  // after which a completion counts as lost
 };
 
 // Loads the object for good, and checks its descriptor and its table.

@@ -1,0 +1,221 @@
+/* The size of every public struct and the place of every field, on 64-bit Linux. A new field adds a
+ * line and raises a size. A change to any other number breaks programs that are already built. */
+
+#include <vecstore/plugin.h>
+#include <vecstore/vecstore.h>
+
+#include <assert.h>
+#include <stddef.h>
+
+#define PIN_SIZE(type, bytes) static_assert(sizeof(type) == (bytes), #type " changed its size")
+#define PIN(type, field, offset) static_assert(offsetof(type, field) == (offset), #field " moved")
+
+PIN_SIZE(vs_plugin_services, 32);
+PIN(vs_plugin_services, size, 0);
+PIN(vs_plugin_services, concurrency, 4);
+PIN(vs_plugin_services, context, 8);
+PIN(vs_plugin_services, log, 16);
+PIN(vs_plugin_services, run, 24);
+
+PIN_SIZE(vs_plugin_error, 512);
+PIN(vs_plugin_error, message, 0);
+
+PIN_SIZE(vs_store_setup, 32);
+PIN(vs_store_setup, size, 0);
+PIN(vs_store_setup, option_count, 4);
+PIN(vs_store_setup, option_keys, 8);
+PIN(vs_store_setup, option_values, 16);
+PIN(vs_store_setup, services, 24);
+
+PIN_SIZE(vs_store_file_setup, 24);
+PIN(vs_store_file_setup, size, 0);
+PIN(vs_store_file_setup, descriptor, 4);
+PIN(vs_store_file_setup, file_bytes, 8);
+PIN(vs_store_file_setup, direct_alignment, 16);
+PIN(vs_store_file_setup, reserved, 20);
+
+PIN_SIZE(vs_store_request, 40);
+PIN(vs_store_request, file, 0);
+PIN(vs_store_request, offset_bytes, 8);
+PIN(vs_store_request, arena_offset, 16);
+PIN(vs_store_request, tag, 24);
+PIN(vs_store_request, asked_bytes, 32);
+PIN(vs_store_request, needed_bytes, 36);
+
+PIN_SIZE(vs_store_completion, 24);
+PIN(vs_store_completion, tag, 0);
+PIN(vs_store_completion, data, 8);
+PIN(vs_store_completion, status, 16);
+PIN(vs_store_completion, reserved, 20);
+
+PIN_SIZE(vs_store_counters, 56);
+PIN(vs_store_counters, size, 0);
+PIN(vs_store_counters, reserved, 4);
+PIN(vs_store_counters, requests, 8);
+PIN(vs_store_counters, bytes, 16);
+PIN(vs_store_counters, system_calls, 24);
+PIN(vs_store_counters, retries, 32);
+PIN(vs_store_counters, live_queues, 40);
+PIN(vs_store_counters, live_descriptors, 48);
+
+PIN_SIZE(vs_vector_store, 104);
+PIN(vs_vector_store, size, 0);
+PIN(vs_vector_store, flags, 4);
+PIN(vs_vector_store, create, 8);
+PIN(vs_vector_store, destroy, 16);
+PIN(vs_vector_store, attach, 24);
+PIN(vs_vector_store, detach, 32);
+PIN(vs_vector_store, probe, 40);
+PIN(vs_vector_store, queue_create, 48);
+PIN(vs_vector_store, queue_destroy, 56);
+PIN(vs_vector_store, queue_abandon, 64);
+PIN(vs_vector_store, submit, 72);
+PIN(vs_vector_store, reap, 80);
+PIN(vs_vector_store, advise, 88);
+PIN(vs_vector_store, counters, 96);
+
+PIN_SIZE(vs_plugin, 32);
+PIN(vs_plugin, size, 0);
+PIN(vs_plugin, abi, 4);
+PIN(vs_plugin, name, 8);
+PIN(vs_plugin, library_version, 16);
+PIN(vs_plugin, capability, 24);
+
+PIN_SIZE(vs_error, 2048);
+PIN(vs_error, status, 0);
+PIN(vs_error, os_errno, 4);
+PIN(vs_error, position, 8);
+PIN(vs_error, message, 16);
+
+PIN_SIZE(vs_host_options, 72);
+PIN(vs_host_options, size, 0);
+PIN(vs_host_options, use_environment, 4);
+PIN(vs_host_options, config_file, 8);
+PIN(vs_host_options, config_text, 16);
+PIN(vs_host_options, overrides, 24);
+PIN(vs_host_options, override_count, 32);
+PIN(vs_host_options, executor_concurrency, 36);
+PIN(vs_host_options, executor, 40);
+PIN(vs_host_options, executor_context, 48);
+PIN(vs_host_options, log, 56);
+PIN(vs_host_options, log_context, 64);
+
+PIN_SIZE(vs_counters, 112);
+PIN(vs_counters, size, 0);
+PIN(vs_counters, reserved, 4);
+PIN(vs_counters, vectors_read, 8);
+PIN(vs_counters, vectors_prefetched, 16);
+PIN(vs_counters, requests, 24);
+PIN(vs_counters, bytes_read, 32);
+PIN(vs_counters, system_calls, 40);
+PIN(vs_counters, retries, 48);
+PIN(vs_counters, queue_depth_sum, 56);
+PIN(vs_counters, wait_ns, 64);
+PIN(vs_counters, readahead_bytes, 72);
+PIN(vs_counters, readahead_wasted_bytes, 80);
+PIN(vs_counters, fallbacks, 88);
+PIN(vs_counters, live_queues, 96);
+PIN(vs_counters, live_descriptors, 104);
+
+PIN_SIZE(vs_backend_report, 40);
+PIN(vs_backend_report, size, 0);
+PIN(vs_backend_report, state, 4);
+PIN(vs_backend_report, name, 8);
+PIN(vs_backend_report, reason, 16);
+PIN(vs_backend_report, library_version, 24);
+PIN(vs_backend_report, direct, 32);
+PIN(vs_backend_report, direct_alignment, 36);
+
+PIN_SIZE(vs_query_batch, 88);
+PIN(vs_query_batch, size, 0);
+PIN(vs_query_batch, dimension, 4);
+PIN(vs_query_batch, queries, 8);
+PIN(vs_query_batch, query_count, 16);
+PIN(vs_query_batch, k, 24);
+PIN(vs_query_batch, threads, 28);
+PIN(vs_query_batch, ids, 32);
+PIN(vs_query_batch, scores, 40);
+PIN(vs_query_batch, progress, 48);
+PIN(vs_query_batch, progress_context, 56);
+PIN(vs_query_batch, vectors_read, 64);
+PIN(vs_query_batch, requests, 72);
+PIN(vs_query_batch, bytes_read, 80);
+
+PIN_SIZE(vs_rows, 32);
+PIN(vs_rows, size, 0);
+PIN(vs_rows, count, 4);
+PIN(vs_rows, ids, 8);
+PIN(vs_rows, data, 16);
+PIN(vs_rows, stride_bytes, 24);
+
+PIN_SIZE(vs_file_options, 40);
+PIN(vs_file_options, size, 0);
+PIN(vs_file_options, dimension, 4);
+PIN(vs_file_options, offset_bytes, 8);
+PIN(vs_file_options, stride_bytes, 16);
+PIN(vs_file_options, row_count, 24);
+PIN(vs_file_options, dtype, 32);
+PIN(vs_file_options, reserved, 36);
+
+PIN_SIZE(vs_file_info, 56);
+PIN(vs_file_info, size, 0);
+PIN(vs_file_info, dimension, 4);
+PIN(vs_file_info, row_count, 8);
+PIN(vs_file_info, offset_bytes, 16);
+PIN(vs_file_info, stride_bytes, 24);
+PIN(vs_file_info, dtype, 32);
+PIN(vs_file_info, direct, 36);
+PIN(vs_file_info, format, 40);
+PIN(vs_file_info, backend, 48);
+
+PIN_SIZE(vs_collection_info, 96);
+PIN(vs_collection_info, size, 0);
+PIN(vs_collection_info, dimension, 4);
+PIN(vs_collection_info, dtype, 8);
+PIN(vs_collection_info, metric, 12);
+PIN(vs_collection_info, format_version, 16);
+PIN(vs_collection_info, segment_count, 20);
+PIN(vs_collection_info, generation, 24);
+PIN(vs_collection_info, row_count, 32);
+PIN(vs_collection_info, deleted_count, 40);
+PIN(vs_collection_info, highest_id, 48);
+PIN(vs_collection_info, vector_bytes, 56);
+PIN(vs_collection_info, payload_bytes, 64);
+PIN(vs_collection_info, index_bytes, 72);
+PIN(vs_collection_info, backend, 80);
+PIN(vs_collection_info, direct, 88);
+PIN(vs_collection_info, reserved, 92);
+
+PIN_SIZE(vs_search_options, 56);
+PIN(vs_search_options, size, 0);
+PIN(vs_search_options, exact, 4);
+PIN(vs_search_options, ef, 8);
+PIN(vs_search_options, epsilon, 12);
+PIN(vs_search_options, oversample, 16);
+PIN(vs_search_options, reserved, 20);
+PIN(vs_search_options, allowed_ids, 24);
+PIN(vs_search_options, allowed_count, 32);
+PIN(vs_search_options, filter, 40);
+PIN(vs_search_options, filter_context, 48);
+
+PIN_SIZE(vs_writer_options, 40);
+PIN(vs_writer_options, size, 0);
+PIN(vs_writer_options, dimension, 4);
+PIN(vs_writer_options, dtype, 8);
+PIN(vs_writer_options, metric, 12);
+PIN(vs_writer_options, threads, 16);
+PIN(vs_writer_options, reserved, 20);
+PIN(vs_writer_options, progress, 24);
+PIN(vs_writer_options, progress_context, 32);
+
+PIN_SIZE(vs_add_batch, 64);
+PIN(vs_add_batch, size, 0);
+PIN(vs_add_batch, dimension, 4);
+PIN(vs_add_batch, count, 8);
+PIN(vs_add_batch, vectors, 16);
+PIN(vs_add_batch, dtype, 24);
+PIN(vs_add_batch, reserved, 28);
+PIN(vs_add_batch, ids, 32);
+PIN(vs_add_batch, payloads, 40);
+PIN(vs_add_batch, payload_bytes, 48);
+PIN(vs_add_batch, first_id, 56);
