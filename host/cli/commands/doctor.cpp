@@ -122,13 +122,16 @@ class Doctor : public Command {
   }
 
   int run(const CommonOptions& common) override {
-    const vecstore::Host host = common.open_host();
+    common.open_host();  // tells a wrong flag from a wrong file
+    vecstore::HostOptions options = common.host_options();
+    options.log = nullptr;  // the report says it all
+    const vecstore::Host host(options);
     if (!path_.empty() && access(path_.c_str(), R_OK) != 0) fail_errno(errno, "open it", path_);
     Findings findings{path_};
     if (!path_.empty())
       findings.selected = ask_child(kOpenLimit, [&] { return select(host, path_); });
     if (findings.selected.state == VS_BACKEND_UNTRIED) {
-      findings = examine_directory(common);
+      findings = examine_directory(options);
     } else {
       findings.backends = probe_all(host, path_);
     }
@@ -150,7 +153,7 @@ class Doctor : public Command {
 
   // With no vectors at hand, a scratch file stands in for more of them than fit in memory. Where
   // none can be made, the command's own file does.
-  Findings examine_directory(CommonOptions common) const {
+  Findings examine_directory(vecstore::HostOptions options) const {
     constexpr size_t kScratchBytes = 64 * 1024;
     const std::string directory = path_.empty() ? "." : path_;
     Findings findings{"vectors larger than memory"};
@@ -163,8 +166,8 @@ class Doctor : public Command {
       tried = scratch->temporary_path();
       findings.subject += cat(" in ", path_.empty() ? "this directory" : path_);
     }
-    common.settings.emplace_back("backend.memory_budget=1");
-    const vecstore::Host host = common.open_host();
+    options.overrides.emplace_back("backend.memory_budget=1");
+    const vecstore::Host host(std::move(options));
     findings.selected = ask_child(kProbeLimit, [&] { return select(host, tried); });
     findings.backends = probe_all(host, tried);
     return findings;

@@ -1,0 +1,61 @@
+// Runs the command's readers over bytes in memory. They may refuse them, but only with an Error.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <span>
+#include <string>
+
+#include "base/element.hpp"
+#include "cli/input/id_reader.hpp"
+#include "cli/input/vector_reader.hpp"
+
+namespace vs::fuzz {
+
+inline void require(bool condition) {
+  if (!condition) std::abort();
+}
+
+inline File memory_file(const std::string& name, std::span<const uint8_t> bytes) {
+  File file(memfd_create("fuzz", MFD_CLOEXEC), name);
+  file.write_at(0, std::as_bytes(bytes));
+  return file;
+}
+
+// Returns how many rows there were, or kUnknownCount for a refusal.
+inline uint64_t read_vectors(File file, const cli::InputOptions& options) {
+  const std::string name = file.path();
+  try {
+    cli::VectorReader reader(std::move(file), options);
+    const cli::InputShape& shape = reader.shape();
+    require(shape.dimension >= 1 && shape.dimension <= VS_MAX_DIMENSION);
+    for (cli::VectorBatch batch; reader.read(3, VS_F32, batch);) {
+      const size_t count = batch.count * shape.dimension;
+      require(batch.data.size() == count * sizeof(float));
+      require(find_non_finite(reinterpret_cast<const float*>(batch.data.data()), count) == count);
+      require(batch.ids.size() == (shape.has_ids ? batch.count : 0));
+      require(batch.payloads.empty() || batch.payloads.size() == batch.count);
+      for (const int64_t id : batch.ids) require(id >= 0);
+    }
+    require(shape.row_count == kUnknownCount || shape.row_count == reader.rows_read());
+    return reader.rows_read();
+  } catch (const Error& error) {
+    require(std::string_view(error.what()).starts_with(name));
+    return kUnknownCount;
+  }
+}
+
+inline void read_ids(File file, bool as_list) {
+  try {
+    cli::IdReader reader(std::move(file), as_list ? cli::IdReader::kList : cli::IdReader::kRows,
+                         -1);
+    for (std::vector<int64_t> ids; reader.append_row(ids); ids.clear()) {
+      for (const int64_t id : ids) require(id >= -1);
+    }
+  } catch (const Error& error) {
+    require(error.status() != VS_INTERNAL);
+  }
+}
+
+}  // namespace vs::fuzz

@@ -1,0 +1,1 @@
+vecstore_add_test(layout_test SOURCES layout_test.cpp LIBRARIES vecstore_layout)
