@@ -20,7 +20,6 @@ std::vector<CommandEntry> command_table() {
       doctor_command(), info_command(),   rerank_command(), import_command(), search_command(),
       get_command(),    export_command(), delete_command(), merge_command(),  verify_command()};
   table.push_back(bench_command());
-  std::vector<CommandEntry> table;
   table.push_back(check_plugin_command());
   return table;
 }
