@@ -18,6 +18,12 @@ CodeDistance::CodeDistance(const Index& index, const Workers& workers)
         kernels_.quantize(codes_.centroid(cell), 1, mean, width, scratch.data(), planes));
   }
 
+  const FloatKernel dot(VS_IP);
+  for (uint32_t cell = 0; cell < codes_.cell_count && index.shape().metric == VS_IP; ++cell) {
+    centroid_norm2_.push_back(dot(codes_.centroid(cell), codes_.centroid(cell), width));
+    typical_norm2_ += centroid_norm2_.back() / static_cast<float>(codes_.cell_count);
+  }
+
   const FloatKernel l2(VS_L2);
   workers.for_each(codes_.cell_count, [&](size_t cell, uint32_t) {
     const float* centroid = codes_.centroid(static_cast<uint32_t>(cell));
@@ -33,7 +39,10 @@ CodeDistance::CodeDistance(const Index& index, const Workers& workers)
 
 CodeDistance::Row CodeDistance::load(uint32_t row) const {
   const CodeFactors& factors = codes_.factors(row);
-  Row loaded = {.code = codes_.code(row), .factors = factors, .norm = std::sqrt(factors.norm2)};
+  Row loaded = {.code = codes_.code(row),
+                .factors = factors,
+                .norm = std::sqrt(factors.norm2),
+                .weight = weight(row)};
   const CodePair own = pair(loaded, factors.cell);
   uint32_t levels;
   kernels_.sum_levels(&own, 1, codes_.width, &levels);

@@ -50,6 +50,10 @@ class Graph {
   const uint32_t* links(uint32_t row, uint32_t level) const {
     return links_ + position(row, level);
   }
+  void prefetch(uint32_t row, uint32_t level) const {
+    __builtin_prefetch(links(row, level));
+    __builtin_prefetch(links(row, level) + degree(level) - 1);
+  }
 
  private:
   const uint32_t* links_;

@@ -11,11 +11,23 @@ namespace {
 constexpr uint32_t kLargestBatch = 256;
 // The rows of a batch cannot link to each other, so it takes at most one in this many of a pass.
 constexpr uint32_t kLeastBatchSpacing = 16;
+// A row that is stored less than this far away is as good a start for a walk as any.
+constexpr uint32_t kNearRows = 8;
 
-// The graph is built on distances, which are a geometry; inner products are not.
+// Inner products are no geometry to build a graph on, so it is built on distances.
 vs_metric graph_metric(const Index& index) {
   return index.shape().metric == VS_COSINE ? VS_COSINE : VS_L2;
 }
+
+// Ranks rows by their squared distance, with the weight of the far end.
+struct NearestWeighted : Nearest {
+  const CodeDistance* distance;
+  bool cosine;
+
+  float rank(const Estimate& estimate) const {
+    return cosine ? 2 + 2 * estimate.distance : estimate.distance * distance->weight(estimate.row);
+  }
+};
 
 }  // namespace
 
@@ -23,7 +35,6 @@ struct GraphBuilder::Scratch {
   explicit Scratch(const Index& index) : walker(index, graph_metric(index)) {}
 
   Walker walker;
-  Beam beam;
   std::vector<Ranked> candidates;
   std::vector<CodeDistance::Row> chosen;
   std::vector<uint32_t> passed_over;
@@ -107,19 +118,20 @@ void GraphBuilder::link_out(uint32_t row, RowRange rows, Scratch& scratch) {
   Walker& walker = scratch.walker;
   walker.start();
   const uint32_t top = graph_->top_level_of(row);
-  const uint32_t entry_level = walker.enter(is_linked);
+  const bool has_near_start = index_->is_grouped() && unit < kNearRows;
+  const uint32_t entry_level = has_near_start ? 0 : walker.enter(is_linked);
   const uint32_t beside[2] = {row - unit, row + unit};
   walker.visit({beside, is_linked(beside[1]) ? 2U : 1U});
-  walker.descend(entry_level, top);
+  const NearestWeighted rules = {{}, &distance_, graph_metric(*index_) == VS_COSINE};
+  walker.descend(entry_level, top, rules);
 
-  const bool cosine = graph_metric(*index_) == VS_COSINE;
   for (uint32_t level = top + 1; level-- > 0;) {
-    scratch.beam.reset(beam_width_);
-    walker.walk(level, scratch.beam);
+    const float limit = walker.walk({.level = level, .width = beam_width_}, rules);
     scratch.candidates.clear();
     for (const Estimate& seen : walker.seen()) {
-      if (seen.distance > scratch.beam.limit() || !Graph::is_on(seen.row, level)) continue;
-      scratch.candidates.emplace_back(cosine ? 2 + 2 * seen.distance : seen.distance, seen.row);
+      const float rank = rules.rank(seen);
+      if (rank <= limit && Graph::is_on(seen.row, level))
+        scratch.candidates.emplace_back(rank, seen.row);
     }
     choose_links(row, level, graph_->degree(level) / 2, scratch);
   }
@@ -139,7 +151,8 @@ void GraphBuilder::link_back(std::span<const Backlink> backlinks, Scratch& scrat
   const CodeDistance::Row self = distance_.load(row);
   scratch.candidates.clear();
   const auto consider = [&](uint32_t other) {
-    scratch.candidates.emplace_back(distance_(self, distance_.load(other)), other);
+    scratch.candidates.emplace_back(
+        distance_(self, distance_.load(other)) * distance_.weight(other), other);
   };
   std::for_each(links, end, [&](uint32_t link) { index_->codes().prefetch(link); });
   std::for_each(links, end, consider);
@@ -156,12 +169,14 @@ void GraphBuilder::choose_links(uint32_t row, uint32_t level, uint32_t most, Scr
   std::sort(scratch.candidates.begin(), scratch.candidates.end());
   scratch.chosen.clear();
   scratch.passed_over.clear();
+  const float own_weight = distance_.weight(row);
   uint32_t count = 0;
   for (const Ranked candidate : scratch.candidates) {
     if (count == most) break;
     const CodeDistance::Row loaded = distance_.load(candidate.row());
+    const float reach = std::max(candidate.distance(), 0.0F) / loaded.weight * own_weight;
     const auto covers = [&](const CodeDistance::Row& chosen) {
-      return distance_(chosen, loaded) <= std::max(candidate.distance(), 0.0F);
+      return distance_(chosen, loaded) * chosen.weight <= reach;
     };
     if (std::any_of(scratch.chosen.begin(), scratch.chosen.end(), covers)) {
       scratch.passed_over.push_back(candidate.row());

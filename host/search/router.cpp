@@ -11,9 +11,6 @@ namespace {
 // A centroid is measured if it is this many deviations, or fewer, from mattering.
 constexpr float kDeviations = 2;
 
-// Where more than this many are in doubt, they are so alike that the choice matters little.
-constexpr size_t kMostMeasured = 48;
-
 }  // namespace
 
 CentroidCodes::CentroidCodes(const float* centroids, uint32_t count, uint32_t width)
@@ -50,26 +47,26 @@ Router::Router(const CentroidCodes& centroids, vs_metric metric)
   std::iota(cells_.begin(), cells_.end(), 0);
 }
 
-std::span<const Ranked> Router::nearest(const float* point, uint32_t count) {
+std::span<const Ranked> Router::nearest(const float* point, uint32_t count, size_t most_measured) {
   estimator_.start(point);
   estimator_.estimate(cells_, estimates_.data());
-  const auto lower = [](const Estimate& e) { return e.distance - kDeviations * e.deviation; };
 
-  limit_.reset(count);
-  for (const Estimate& e : estimates_) limit_.offer(e.distance + e.deviation);
+  limit_.reset(most_measured);
   likely_.clear();
-  for (const Estimate& e : estimates_) {
-    if (!(lower(e) > limit_.value())) likely_.emplace_back(e.distance, e.row);
+  for (const Estimate& estimate : estimates_) {
+    if (!(estimate.distance < limit_.value())) continue;
+    limit_.offer(estimate.distance);
+    likely_.emplace_back(estimate.distance, estimate.row);
   }
+  std::erase_if(likely_, [&](Ranked cell) { return cell.distance() > limit_.value(); });
   if (likely_.empty()) likely_.emplace_back(0, 0);
-  const auto end = likely_.begin() + std::min(likely_.size(), kMostMeasured);
-  std::nth_element(likely_.begin(), end, likely_.end());
-  std::sort(likely_.begin(), end);
+  std::sort(likely_.begin(), likely_.end());
 
   limit_.reset(count);
   nearest_.clear();
-  for (const Ranked cell : std::span(likely_.begin(), end)) {
-    if (lower(estimates_[cell.row()]) > limit_.value()) continue;
+  for (const Ranked cell : likely_) {
+    const float margin = kDeviations * estimator_.deviation(estimates_[cell.row()]);
+    if (cell.distance() - margin > limit_.value()) continue;
     const float value = exact_(point, centroids_->centroid(cell.row()), width_);
     nearest_.emplace_back(to_score(metric_, value), cell.row());
     limit_.offer(nearest_.back().distance());

@@ -36,8 +36,8 @@ class Router {
   Router(const CentroidCodes& centroids, vs_metric metric);
 
   // Up to `count` cells, nearest first and at least one, with their exact distances. Valid until
-  // the next call.
-  std::span<const Ranked> nearest(const float* point, uint32_t count);
+  // the next call. Where very many are in doubt, they are so alike that the choice matters little.
+  std::span<const Ranked> nearest(const float* point, uint32_t count, size_t most_measured = 24);
 
  private:
   const CentroidCodes* centroids_;

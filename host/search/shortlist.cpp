@@ -11,15 +11,15 @@
 namespace vs {
 namespace {
 
-// The adaptive beam holds this many rows more than k.
-constexpr uint32_t kSpareWidth = 16;
-// It also follows the links of rows that lie within this share of |query - centroid| |residual|
-// beyond it. The denser distances are there, as in many dimensions, the more rows that takes in.
-constexpr float kReach = 0.05F;
-constexpr float kLeastReachDeviations = 1.0F;
-
-// Even if other segments have filled the beam with better rows, a walk first finds its own best.
-constexpr uint32_t kOwnWidth = 24;
+// A walk is judged by this many best rows at least, since fewer would be too small a sample.
+constexpr uint32_t kLeastBestCount = 40;
+// It goes on while more than this share of them were found late, which is after this part of it.
+constexpr float kLateShare = 0.03F;
+constexpr float kLateFrom = 0.5F;
+// Rows beyond the top k say nothing about it if they lie this many deviations behind.
+constexpr float kUnrelatedDeviations = 8;
+constexpr float kWidening = 1.6F;
+constexpr uint32_t kLeastWidth = 24;
 
 // The k-th estimate is the luckiest of many, and so lies below the k-th true distance.
 constexpr float kLuckDeviations = 1.5F;
@@ -27,66 +27,36 @@ constexpr float kLuckDeviations = 1.5F;
 // For choosing between the two: a walk sees about this many rows for each place in its beam, and a
 // row costs it this many times what it costs a scan.
 constexpr uint64_t kSeenPerPlace = 10;
-constexpr uint64_t kWalkCost = 3;
+constexpr uint64_t kWalkCost = 4;
+
+struct NearestAdmitted : Nearest {
+  const SearchJob* job;
+  const SegmentView* segment;
+
+  bool counts(uint32_t row) const { return is_admitted(*job, *segment, row); }
+};
 
 }  // namespace
 
-// What a walk or a scan of one segment is after. Rows that are deleted or filtered out lead the way
-// like any other, but take no place in the beam.
-class Shortlister::Goal {
- public:
-  Goal(Shortlister& owner, const SegmentView& segment) : owner_(&owner), segment_(&segment) {
-    const auto width = static_cast<float>(segment.index->codes().width);
-    reach_ = owner.adaptive_ ? std::max(kReach * std::sqrt(width), kLeastReachDeviations) : 0;
-    owner.own_beam_.reset(owner.beam_.value() < kInfinity ? kOwnWidth : 0);
-    update_limit();
-  }
-
-  float promise(const Estimate& estimate) const {
-    return estimate.distance - reach_ * estimate.deviation;
-  }
-  float limit() const { return limit_; }
-
-  void note(const Estimate& estimate) {
-    if (!(estimate.distance < limit_) || !admits(estimate.row)) return;
-    owner_->beam_.offer(estimate.distance);
-    owner_->own_beam_.offer(estimate.distance);
-    update_limit();
-  }
-
-  bool admits(uint32_t row) const { return is_admitted(*owner_->job_, *segment_, row); }
-
-  bool is_hopeless(const Estimate& estimate) const {
-    return estimate.distance - owner_->keep_deviations_ * estimate.deviation >
-           owner_->beam_.value();
-  }
-
- private:
-  void update_limit() { limit_ = std::max(owner_->beam_.value(), owner_->own_beam_.value()); }
-
-  Shortlister* owner_;
-  const SegmentView* segment_;
-  float reach_;  // in deviations
-  float limit_;
-};
-
 Shortlister::Shortlister(const SearchJob& job, uint32_t k) : job_(&job), k_(k) {
   const SearchSettings& settings = job.settings;
-  uint64_t eligible_count = 0;
-  for (const SegmentView& segment : job.segments) eligible_count += segment.eligible_count;
+  for (const SegmentView& segment : job.segments) eligible_count_ += segment.eligible_count;
   const auto at_most_all = [&](double count) {
-    return static_cast<uint32_t>(std::min({count, eligible_count + 1.0, 2e9}));
+    return static_cast<uint32_t>(std::min({count, eligible_count_ + 1.0, 2e9}));
   };
 
   if (settings.oversample > 0)
     oversampled_ = at_most_all(std::round(1.0 * k * settings.oversample));
-  adaptive_ = settings.ef == 0 && oversampled_ == 0;
-  width_ = at_most_all(adaptive_ ? k + kSpareWidth : std::max({k, settings.ef, oversampled_}));
+  if (settings.ef > 0 || oversampled_ > 0) {
+    fixed_width_ = at_most_all(std::max({k, settings.ef, oversampled_}));
+  }
+  best_count_ = at_most_all(oversampled_ > 0 ? oversampled_ : std::max(k, kLeastBestCount));
   keep_deviations_ = oversampled_ > 0 ? 0 : settings.epsilon + kLuckDeviations;
 }
 
 void Shortlister::find(const float* query, std::vector<Candidate>& candidates) {
-  beam_.reset(width_);
+  best_.reset(best_count_);
+  top_.reset(k_ < best_count_ ? k_ : 0);
   for (uint32_t source = 0; source < job_->segments.size(); ++source) {
     if (job_->segments[source].eligible_count == 0) continue;
     if (!search_segment(source, query, candidates)) return take_smallest_ids(candidates);
@@ -107,20 +77,9 @@ bool Shortlister::search_segment(uint32_t source, const float* query,
   if (!index.rotation().apply(walker->query()) && job_->metric != VS_L2) return false;
   walker->start();
 
-  // A walk must wade through the rows that are not eligible, which a scan skips.
-  Goal goal(*this, segment);
-  const uint64_t affordable = segment.eligible_count / kWalkCost;
-  const double dilution = 1.0 * index.shape().row_count / segment.eligible_count;
-  bool finished = false;
-  if (index.graph().level_count() > 0 && dilution * kSeenPerPlace * width_ < affordable) {
-    walker->descend(walker->enter([](uint32_t) { return true; }), 0);
-    finished = walker->walk(0, goal, index.is_grouped(), affordable);
-  }
   kept_.clear();
-  for (const Estimate& estimate : walker->seen()) keep(estimate, goal);
-  if (!finished) scan(segment, *walker, goal);
-
-  for (const Estimate& estimate : kept_) {
+  if (!walk(segment, *walker)) scan(segment, *walker);
+  for (const auto& [estimate, order] : kept_) {
     const float margin = job_->settings.epsilon * walker->estimator().deviation(estimate);
     candidates.push_back({estimate.row, source, estimate.distance, estimate.distance - margin});
   }
@@ -128,16 +87,54 @@ bool Shortlister::search_segment(uint32_t source, const float* query,
   return true;
 }
 
-void Shortlister::keep(const Estimate& estimate, const Goal& goal) {
-  if (!goal.is_hopeless(estimate) && goal.admits(estimate.row)) kept_.push_back(estimate);
+// Returns false, at once or on the way, if a scan would be cheaper. A walk must wade through the
+// rows that are not eligible, which a scan skips; and some data has no shape to guide it.
+bool Shortlister::walk(const SegmentView& segment, Walker& walker) {
+  const Index& index = *segment.index;
+  const auto eligible_count = static_cast<double>(segment.eligible_count);
+  const double fair_share = best_count_ * eligible_count / static_cast<double>(eligible_count_);
+  WalkOptions options = {.width = fixed_width_
+                                      ? fixed_width_
+                                      : std::max(static_cast<uint32_t>(fair_share), kLeastWidth),
+                         .adjacent = index.is_grouped(),
+                         .most_seen = segment.eligible_count / kWalkCost};
+  const double dilution = index.shape().row_count / eligible_count;
+  if (index.graph().level_count() == 0 ||
+      dilution * kSeenPerPlace * options.width > static_cast<double>(options.most_seen)) {
+    return false;
+  }
+
+  walker.descend(walker.enter([](uint32_t) { return true; }), 0, Nearest());
+  for (size_t considered = 0;;) {
+    options.followed = walker.walk(options, NearestAdmitted{{}, job_, &segment});
+    consider(segment, walker.seen().subspan(considered), considered);
+    drop_hopeless();
+    considered = walker.seen().size();
+    // A beam that is not full has run out of links.
+    if (considered > options.most_seen || !(options.followed < kInfinity)) return false;
+    if (fixed_width_ > 0) return true;
+    if (options.followed >= best_.value() && !is_still_finding(walker)) return true;
+    options.width = static_cast<uint32_t>(kWidening * static_cast<float>(options.width));
+  }
 }
 
-void Shortlister::drop_hopeless(const Goal& goal) {
-  std::erase_if(kept_, [&](const Estimate& estimate) { return goal.is_hopeless(estimate); });
+// What a walk has found lately foretells what it would find by going on.
+bool Shortlister::is_still_finding(const Walker& walker) const {
+  const std::span<const uint32_t> steps = walker.steps();
+  if (steps.empty()) return true;
+  const uint32_t late_from =
+      steps[static_cast<size_t>(kLateFrom * static_cast<float>(steps.size()))];
+  const float kth = k_ < best_count_ ? top_.value() : best_.value();
+  const auto late_count = std::count_if(kept_.begin(), kept_.end(), [&](const Kept& kept) {
+    const Estimate& found = kept.estimate;
+    return kept.order >= late_from && found.distance <= best_.value() &&
+           found.distance - kUnrelatedDeviations * found.deviation <= kth;
+  });
+  return static_cast<float>(late_count) > kLateShare * static_cast<float>(best_count_);
 }
 
 // Estimates the eligible rows that the walker has not seen.
-void Shortlister::scan(const SegmentView& segment, Walker& walker, Goal& goal) {
+void Shortlister::scan(const SegmentView& segment, Walker& walker) {
   const uint32_t row_count = segment.index->shape().row_count;
   size_t tidy_at = 2 * kept_.size() + 4096;
   uint32_t rows[128];
@@ -152,14 +149,30 @@ void Shortlister::scan(const SegmentView& segment, Walker& walker, Goal& goal) {
     if (count < 64 && !last) continue;
 
     walker.estimator().estimate({rows, count}, estimates);
-    for (const Estimate& estimate : std::span(estimates, std::exchange(count, 0))) {
-      goal.note(estimate);
-      keep(estimate, goal);
-    }
+    consider(segment, {estimates, std::exchange(count, 0)}, 0);
     if (kept_.size() < tidy_at && !last) continue;
-    drop_hopeless(goal);
+    drop_hopeless();
     tidy_at = 2 * kept_.size() + 4096;
   }
+}
+
+void Shortlister::consider(const SegmentView& segment, std::span<const Estimate> estimates,
+                           size_t first_order) {
+  for (size_t i = 0; i < estimates.size(); ++i) {
+    const Estimate& estimate = estimates[i];
+    if (is_hopeless(estimate) || !is_admitted(*job_, segment, estimate.row)) continue;
+    best_.offer(estimate.distance);
+    top_.offer(estimate.distance);
+    kept_.push_back({estimate, static_cast<uint32_t>(first_order + i)});
+  }
+}
+
+bool Shortlister::is_hopeless(const Estimate& estimate) const {
+  return estimate.distance - keep_deviations_ * estimate.deviation > best_.value();
+}
+
+void Shortlister::drop_hopeless() {
+  std::erase_if(kept_, [&](const Kept& kept) { return is_hopeless(kept.estimate); });
 }
 
 void Shortlister::take_smallest_ids(std::vector<Candidate>& candidates) const {

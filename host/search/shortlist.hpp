@@ -19,23 +19,31 @@ class Shortlister {
   void find(const float* query, std::vector<Candidate>& candidates);
 
  private:
-  class Goal;
-
   bool search_segment(uint32_t source, const float* query, std::vector<Candidate>& candidates);
-  void scan(const SegmentView& segment, Walker& walker, Goal& goal);
-  void keep(const Estimate& estimate, const Goal& goal);
-  void drop_hopeless(const Goal& goal);
+  bool walk(const SegmentView& segment, Walker& walker);
+  bool is_still_finding(const Walker& walker) const;
+  void scan(const SegmentView& segment, Walker& walker);
+  void consider(const SegmentView& segment, std::span<const Estimate> estimates,
+                size_t first_order);
+  bool is_hopeless(const Estimate& estimate) const;
+  void drop_hopeless();
   void take_smallest_ids(std::vector<Candidate>& candidates) const;
+
+  struct Kept {
+    Estimate estimate;
+    uint32_t order;  // how many rows the walk had seen before it
+  };
 
   const SearchJob* job_;
   uint32_t k_;
+  uint64_t eligible_count_ = 0;
   uint32_t oversampled_ = 0;  // how many to read; 0 to go by the bound
-  uint32_t width_;            // of the beam
-  bool adaptive_;             // whether the walk goes as far beyond the beam as the data asks for
-  float keep_deviations_;     // how far beyond the beam a row is still worth keeping
-  NthSmallest beam_;          // over all segments so far
-  NthSmallest own_beam_;      // over this segment
-  std::vector<Estimate> kept_;
+  uint32_t fixed_width_ = 0;  // of the beam; 0 to widen it as far as the data asks for
+  uint32_t best_count_;
+  float keep_deviations_;  // how far behind the best a row is still worth keeping
+  NthSmallest best_;       // of best_count_ estimates, over all segments so far
+  NthSmallest top_;        // the same for k estimates, if those are fewer
+  std::vector<Kept> kept_;
 };
 
 }  // namespace vs

@@ -6,7 +6,6 @@ namespace vs {
 namespace {
 
 constexpr uint32_t kSeedCells = 4;
-constexpr uint32_t kDescentWidth = 2;
 
 }  // namespace
 
@@ -20,6 +19,7 @@ Walker::Walker(const Index& index, vs_metric metric)
 void Walker::start() {
   for (const Estimate& estimate : seen()) seen_bits_[estimate.row / 64] = 0;
   seen_count_ = 0;
+  steps_.clear();
   estimator_.start(query_.data());
 }
 
@@ -53,6 +53,7 @@ void Walker::follow_links(uint32_t row, uint32_t level, bool adjacent) {
   for (; count < degree; ++count) rows[count] = links[count] < row_count ? links[count] : row;
   if (adjacent && row > 0) rows[count++] = row - 1;
   if (adjacent && row + 1 < row_count) rows[count++] = row + 1;
+  steps_.push_back(static_cast<uint32_t>(seen_count_));
   visit({rows, count});
 }
 
@@ -68,7 +69,7 @@ uint32_t Walker::enter(FunctionRef<bool(uint32_t row)> is_linked) {
     }
   };
   if (index_->is_grouped()) {
-    for (const Ranked cell : router_.nearest(query(), kSeedCells)) {
+    for (const Ranked cell : router_.nearest(query(), kSeedCells, 2 * kSeedCells)) {
       sample(index_->rows_of(cell.row()));
     }
   } else {
@@ -77,13 +78,6 @@ uint32_t Walker::enter(FunctionRef<bool(uint32_t row)> is_linked) {
   if (seeds_.empty()) seeds_.push_back(0);
   visit(seeds_);
   return std::min(top, index_->graph().level_count() - 1);
-}
-
-void Walker::descend(uint32_t top, uint32_t bottom) {
-  for (uint32_t level = top; level > bottom; --level) {
-    beam_.reset(kDescentWidth);
-    walk(level, beam_);
-  }
 }
 
 }  // namespace vs

@@ -19,17 +19,23 @@ namespace vs {
 // A walk starts from at most this many rows of each cell that is near the query.
 constexpr uint32_t kSeedsPerCell = 64;
 
-// The goal of a plain beam search. A goal says how promising an estimate is, how promising it must
-// be for its links to be followed, and takes note of those that are.
-class Beam {
- public:
-  void reset(uint32_t width) { limit_.reset(width); }
-  static float promise(const Estimate& estimate) { return estimate.distance; }
-  float limit() const { return limit_.value(); }
-  void note(const Estimate& estimate) { limit_.offer(estimate.distance); }
+// What a walk is after, unless it is given rules of its own.
+struct Nearest {
+  // Smaller is better.
+  static float rank(const Estimate& estimate) { return estimate.distance; }
+  // A row that does not count leads the way like any other, but takes no place in the beam.
+  static bool counts(uint32_t /*row*/) { return true; }
+};
 
- private:
-  NthSmallest limit_;
+struct WalkOptions {
+  uint32_t level = 0;
+  uint32_t width = 1;  // of the beam
+  // Whether a row is also linked to the two stored next to it. They are near, cost no memory, and
+  // leave no row out of reach.
+  bool adjacent = false;
+  // The result of a narrower walk with the same rules, which this one carries on.
+  float followed = -kInfinity;
+  size_t most_seen = SIZE_MAX;
 };
 
 // Walks the graph of one index for one query at a time, and estimates no row twice. For one thread.
@@ -49,17 +55,21 @@ class Walker {
   uint32_t enter(FunctionRef<bool(uint32_t row)> is_linked);
 
   // Closes in on the query on each level from `top` down to, but not including, `bottom`.
-  void descend(uint32_t top, uint32_t bottom);
+  template <class Rules>
+  void descend(uint32_t top, uint32_t bottom, const Rules& rules) {
+    for (uint32_t level = top; level > bottom; --level) walk({.level = level, .width = 2}, rules);
+  }
 
-  // Follows the links of one level, most promising row first, starting from all that it has seen.
-  // With `adjacent`, a row is also linked to the two stored next to it: they are near, cost no
-  // memory, and leave no row out of reach. Returns false if it gave up after seeing `most_seen`.
-  template <class Goal>
-  bool walk(uint32_t level, Goal& goal, bool adjacent = false, size_t most_seen = SIZE_MAX);
+  // A beam search on one level, from all the rows seen so far. Returns the worst rank in the beam;
+  // the links of all rows up to it have been followed. Gives up after seeing `most_seen` rows.
+  template <class Rules>
+  float walk(const WalkOptions& options, const Rules& rules);
 
   std::span<const Estimate> seen() const { return {seen_.data(), seen_count_}; }
   // Bit r % 64 of word r / 64 is set if row r has been seen.
   uint64_t seen_word(size_t word) const { return seen_bits_[word]; }
+  // For each row whose links have been followed, how many rows had been seen before.
+  std::span<const uint32_t> steps() const { return steps_; }
   Estimator& estimator() { return estimator_; }
 
  private:
@@ -69,35 +79,41 @@ class Walker {
   std::vector<float> query_;
   Estimator estimator_;
   Router router_;
-  Beam beam_;
+  NthSmallest beam_;
   std::vector<uint64_t> seen_bits_;
   std::vector<Estimate> seen_;  // only ever grows; the first seen_count_ are in use
   size_t seen_count_ = 0;
+  std::vector<uint32_t> steps_;
   std::vector<uint32_t> seeds_;
   std::vector<uint32_t> fresh_;
   std::vector<Ranked> frontier_;  // a heap, the most promising on top
 };
 
-template <class Goal>
-bool Walker::walk(uint32_t level, Goal& goal, bool adjacent, size_t most_seen) {
+template <class Rules>
+float Walker::walk(const WalkOptions& options, const Rules& rules) {
+  const uint32_t level = options.level;
+  const size_t inherited = seen_count_;
+  beam_.reset(options.width);
   frontier_.clear();
   for (size_t judged = 0;;) {
     for (; judged < seen_count_; ++judged) {
-      const Estimate& estimate = seen_[judged];
-      const float promise = goal.promise(estimate);
-      if (!(promise <= goal.limit()) || !Graph::is_on(estimate.row, level)) continue;
-      goal.note(estimate);
-      __builtin_prefetch(index_->graph().links(estimate.row, level));
-      __builtin_prefetch(index_->graph().links(estimate.row, level) + 16);
-      frontier_.emplace_back(promise, estimate.row);
+      const uint32_t row = seen_[judged].row;
+      const float rank = rules.rank(seen_[judged]);
+      if (!(rank < beam_.value()) || !Graph::is_on(row, level)) continue;
+      if (rules.counts(row)) beam_.offer(rank);
+      if (judged < inherited && rank < options.followed) continue;
+      index_->graph().prefetch(row, level);
+      frontier_.emplace_back(rank, row);
       std::push_heap(frontier_.begin(), frontier_.end(), std::greater());
     }
-    if (frontier_.empty() || frontier_.front().distance() > goal.limit()) return true;
-    if (seen_count_ > most_seen) return false;
+    if (frontier_.empty() || frontier_.front().distance() > beam_.value() ||
+        seen_count_ > options.most_seen) {
+      return beam_.value();
+    }
     const uint32_t row = frontier_.front().row();
     std::pop_heap(frontier_.begin(), frontier_.end(), std::greater());
     frontier_.pop_back();
-    follow_links(row, level, adjacent);
+    follow_links(row, level, options.adjacent);
   }
 }
 
