@@ -62,9 +62,11 @@ void Backends::add(const std::string& name, const std::string& manifest_path) {
 
 // A backend that is missing is skipped, but a slip of the finger should not pass for one.
 void Backends::check_spelling(const std::string& name, std::span<const std::string> known) const {
-  const std::string& nearest = nearest_spelling(name, known);
   if (std::ranges::count(known, name) > 0) return;
-  if (edit_distance(name, nearest) > (nearest.size() + 1) / 3) return;
+  const auto longer = std::ranges::find_if(
+      known, [&](const std::string& candidate) { return candidate.ends_with(name); });
+  const std::string& nearest = longer != known.end() ? *longer : nearest_spelling(name, known);
+  if (longer == known.end() && edit_distance(name, nearest) > (nearest.size() + 1) / 3) return;
   fail(VS_BAD_CONFIG, environment_.settings.backend.order_origin, ": unknown backend \"", name,
        "\" in backend.order; did you mean \"", nearest, "\"?");
 }

@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <cstring>
 
 #define BOOST_DLL_USE_STD_FS
@@ -28,6 +31,9 @@ T read_struct(const File& file, uint64_t offset_bytes) {
 // The dynamic loader maps segments without looking at the file's size, and dies of SIGBUS if the
 // file is too short for them.
 void check_object(const std::string& path) {
+  if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) {
+    fail(VS_UNAVAILABLE, path, ": is missing, though its manifest is there", kReinstall);
+  }
   const File file = File::open(path, O_RDONLY | O_NONBLOCK);
   const uint64_t file_bytes = file.size_bytes();
   const auto require_bytes = [&](uint64_t offset_bytes, uint64_t bytes) {

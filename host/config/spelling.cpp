@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace vs {
@@ -29,8 +30,9 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 const std::string& nearest_spelling(std::string_view word, std::span<const std::string> known) {
-  return *std::ranges::min_element(
-      known, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });
+  return *std::ranges::min_element(known, {}, [&](const std::string& candidate) {
+    return std::pair(edit_distance(word, candidate), !candidate.starts_with(word));
+  });
 }
 
 std::string join(std::span<const std::string> words, std::string_view separator) {

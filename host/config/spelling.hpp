@@ -10,7 +10,7 @@ namespace vs {
 // The insertions, deletions, changes and swaps that turn one word into the other, ignoring case.
 size_t edit_distance(std::string_view from, std::string_view to);
 
-// The first of `known`, which is not empty, that is closest to `word`.
+// The one of `known`, which is not empty, that is closest to `word`.
 const std::string& nearest_spelling(std::string_view word, std::span<const std::string> known);
 
 // "a, b, c".

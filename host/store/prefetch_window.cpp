@@ -6,12 +6,15 @@
 namespace vs {
 
 size_t PrefetchWindow::add(const std::shared_ptr<RowFile>& file, std::span<const int64_t> rows) {
+  ++calls_;
   missing_.clear();
   for (size_t position = 0; position < rows.size(); ++position) {
     const auto row = static_cast<uint64_t>(rows[position]);
     if (const auto extent = find(*file, row); extent != extents_.end()) {
       extent->unclaimed.set(row - extent->first_row);
+      extent->call = calls_;
       extent->born = rows_read_;
+      extent->passed_over = false;
     } else {
       missing_.push_back({file.get(), row, position});
     }
@@ -44,18 +47,18 @@ bool PrefetchWindow::start(const std::shared_ptr<RowFile>& file, std::span<const
   const uint64_t row_count = span.back().row - first_row + 1;
   const std::optional<Ticket> ticket = pipeline_.stage(file->bytes_of(first_row, row_count));
   if (!ticket) return false;
-  extents_.push_back({file, first_row, row_count, rows_read_, *ticket, {}});
+  extents_.push_back({file, first_row, row_count, calls_, rows_read_, false, *ticket, {}});
   for (const RowRef& ref : span) extents_.back().unclaimed.set(ref.row - first_row);
   return true;
 }
 
-// A caller need not read what it has prefetched. Once it has read more rows than the window could
-// have held back, it has moved on.
+// A caller need not read what it has prefetched. It has moved on if it has passed a row over, or
+// read far more since than the window holds.
 bool PrefetchWindow::drop_stale() {
   uint64_t unclaimed_rows = 0;
   for (const Extent& extent : extents_) unclaimed_rows += extent.unclaimed.count();
   const auto is_stale = [&](const Extent& extent) {
-    return rows_read_ - extent.born > unclaimed_rows;
+    return extent.passed_over || rows_read_ - extent.born > 4 * unclaimed_rows;
   };
   for (const Extent& extent : extents_) {
     if (!is_stale(extent)) continue;
@@ -74,6 +77,9 @@ std::vector<PrefetchWindow::Extent>::iterator PrefetchWindow::find(const RowFile
 
 void PrefetchWindow::claim(const RowFile& file, uint64_t row, std::byte* target) {
   const auto extent = find(file, row);
+  for (Extent& older : std::span(extents_.begin(), extent)) {
+    older.passed_over |= older.file == extent->file && older.call < extent->call;
+  }
   pipeline_.await(extent->ticket);
   const uint64_t index = row - extent->first_row;
   const std::byte* data = pipeline_.data(extent->ticket) + index * file.layout().stride_bytes;

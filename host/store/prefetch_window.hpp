@@ -38,7 +38,9 @@ class PrefetchWindow {
     std::shared_ptr<RowFile> file;
     uint64_t first_row;
     uint64_t row_count;
-    uint64_t born;  // rows_read_ when it was last asked for
+    uint64_t call;     // the last that asked for it
+    uint64_t born;     // rows_read_ at that time
+    bool passed_over;  // since then, a row of its file from a later call has been claimed
     Ticket ticket;
     std::bitset<kExtentRows> unclaimed;
   };
@@ -49,6 +51,7 @@ class PrefetchWindow {
 
   Pipeline& pipeline_;
   std::vector<Extent> extents_;  // oldest first
+  uint64_t calls_ = 0;
   uint64_t rows_read_ = 0;
   std::vector<RowRef> missing_;  // scratch of add(); each tag is a position in its list
   std::vector<std::pair<uint64_t, std::span<const RowRef>>> spans_;  // the same, by first position
