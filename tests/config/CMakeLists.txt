@@ -1,0 +1,1 @@
+vecstore_add_test(config_test SOURCES config_test.cpp LIBRARIES vecstore_config)
