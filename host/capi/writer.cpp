@@ -38,7 +38,8 @@ vs_status change(vs_writer* handle, vs_error* error, Body&& body) {
   if (status != VS_OK) return status;
   handle->state = vs_writer::State::kBusy;
   status = vs::guarded(error, [&] { body(handle->writer); });
-  const bool is_intact = status == VS_OK || status == VS_BAD_ARGUMENT;
+  const bool is_intact =
+      status == VS_OK || (status == VS_BAD_ARGUMENT && !handle->writer.has_lost_changes());
   handle->state = is_intact ? vs_writer::State::kReady : vs_writer::State::kFailed;
   return status;
 }

@@ -37,7 +37,7 @@ bool is_dense(const Picks& picks) {
 
 void copy_from_memory(const Picks& picks) {
   for (size_t pick = 0; pick < picks.size(); ++pick) {
-    picks.store(pick, &picks.source.memory[picks.row(pick) * picks.row_bytes]);
+    picks.store(pick, picks.source.memory.data() + picks.row(pick) * picks.row_bytes);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "collection/format.hpp"
+#include "base/pages.hpp"
 #include "store/host.hpp"
 #include "store/row_file.hpp"
 
@@ -15,7 +15,7 @@ namespace vs::collection {
 // Rows that go into a new segment: those of a writer's spool, or of a segment that is being merged.
 struct RowSource {
   std::shared_ptr<RowFile> file;  // null if the rows lie in `memory`
-  Bytes memory;
+  Pages memory;
   std::span<const int64_t> ids;
   std::vector<uint32_t> live_rows;  // ascending
 };

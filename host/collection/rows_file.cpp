@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 
+#include "base/checksum.hpp"
 #include "base/error.hpp"
 #include "config/settings.hpp"
 
@@ -55,6 +56,18 @@ File open_rows_file(const std::string& path, const Schema& schema, uint32_t row_
   }
   check_file_size(file, rows_file_bytes(schema, row_count));
   return file;
+}
+
+Pages load_rows(const File& file, const Schema& schema, std::span<const uint32_t> checksums) {
+  const size_t row_bytes = schema.row_bytes();
+  Pages rows(checksums.size() * row_bytes);
+  file.read_at(sizeof(RowsHeader), rows.bytes());
+  for (size_t row = 0; row < checksums.size(); ++row) {
+    if (row_checksum(rows.bytes().subspan(row * row_bytes, row_bytes)) == checksums[row]) continue;
+    fail_damaged(file.path(), sizeof(RowsHeader) + row * row_bytes, row_bytes,
+                 cat("row ", row, " fails its checksum"));
+  }
+  return rows;
 }
 
 RowsFileWriter::RowsFileWriter(const std::string& path, const Schema& schema, uint32_t row_count)

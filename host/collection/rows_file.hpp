@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "base/file.hpp"
+#include "base/pages.hpp"
 #include "collection/format.hpp"
 #include "store/row_file.hpp"
 
@@ -15,6 +17,9 @@ uint64_t rows_file_bytes(const Schema& schema, uint32_t row_count);
 
 // Opens the file, and checks its header and its size.
 File open_rows_file(const std::string& path, const Schema& schema, uint32_t row_count);
+
+// Reads all the rows of such a file, and checks each.
+Pages load_rows(const File& file, const Schema& schema, std::span<const uint32_t> checksums);
 
 // Keeps the disk writing as rows arrive. A large file leaves the page cache as it goes, so that it
 // does not push out what queries need.

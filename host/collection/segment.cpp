@@ -32,11 +32,11 @@ Segment::Segment(const Opening& opening, const SegmentIdentity& identity,
                  "the row tables hold an impossible value");
   }
   if (!opening.for_search) {
-    open_rows_file(paths_[FileKind::kRows], header_.schema, identity.row_count);
+    open_rows();
     return;
   }
   // Every file is open before the slow part, in which a merge might remove them.
-  rows_ = open_rows(opening.host, FileRole::kSegment, opening.data_set_bytes);
+  rows_ = serve_rows(opening.host, FileRole::kSegment, opening.data_set_bytes);
   image_ = index_file.load(IndexPart::kImage, maps_index(opening), opening.host->executor());
   const IndexShape shape{header_.schema.dimension, header_.schema.metric, identity.row_count};
   index_ = std::make_unique<Index>(image_.bytes, shape, index_file.path());
@@ -48,12 +48,28 @@ std::optional<PayloadFile> Segment::open_payloads() const {
                      header_.payload_file_checksum);
 }
 
-std::shared_ptr<RowFile> Segment::open_rows(std::shared_ptr<Host> host, FileRole role,
-                                            uint64_t data_set_bytes) const {
+File Segment::open_rows() const {
+  return open_rows_file(paths_[FileKind::kRows], header_.schema, header_.row_count);
+}
+
+std::shared_ptr<RowFile> Segment::serve_rows(std::shared_ptr<Host> host, FileRole role,
+                                             uint64_t data_set_bytes) const {
   return RowFile::open(
-      std::move(host), open_rows_file(paths_[FileKind::kRows], header_.schema, header_.row_count),
-      segment_row_layout(header_.schema, header_.row_count),
+      std::move(host), open_rows(), segment_row_layout(header_.schema, header_.row_count),
       {.role = role, .row_checksums = tables_.checksums, .data_set_bytes = data_set_bytes});
+}
+
+RowSource Segment::merge_source(std::shared_ptr<Host> host, const LiveRows& live,
+                                uint64_t total_bytes) const {
+  // Most merges are so small that choosing a backend would take longer than reading everything.
+  constexpr uint64_t kLargestLoadedBytes = 2 * kMiB;
+  RowSource source{.ids = tables_.ids, .live_rows = live.list()};
+  if (total_bytes <= kLargestLoadedBytes) {
+    source.memory = load_rows(open_rows(), header_.schema, tables_.checksums);
+  } else {
+    source.file = serve_rows(std::move(host), FileRole::kScratch, total_bytes);
+  }
+  return source;
 }
 
 uint64_t Segment::vector_bytes() const {
@@ -61,7 +77,7 @@ uint64_t Segment::vector_bytes() const {
 }
 
 void Segment::verify_loaded_parts(CheckedBytes checked) const {
-  open_rows_file(paths_[FileKind::kRows], header_.schema, header_.row_count);
+  open_rows();
   open_payloads();
   IndexFile(paths_[FileKind::kIndex], header_.schema, identity_).verify(checked);
   if (!tables_.is_sorted()) {

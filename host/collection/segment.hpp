@@ -13,6 +13,7 @@
 #include "collection/live_rows.hpp"
 #include "collection/manifest.hpp"
 #include "collection/payload_file.hpp"
+#include "collection/row_source.hpp"
 #include "collection/row_tables.hpp"
 #include "search/index.hpp"
 #include "store/host.hpp"
@@ -47,9 +48,9 @@ class Segment {
   const Index& index() const { return *index_; }
   const RowFile& rows() const { return *rows_; }
 
-  // The rows, opened anew. Must not outlive the segment.
-  std::shared_ptr<RowFile> open_rows(std::shared_ptr<Host> host, FileRole role,
-                                     uint64_t data_set_bytes) const;
+  // The input of a merge that reads `total_bytes` of rows in all. Must not outlive the segment.
+  RowSource merge_source(std::shared_ptr<Host> host, const LiveRows& live,
+                         uint64_t total_bytes) const;
 
   uint64_t vector_bytes() const;
   uint64_t payload_bytes() const { return header_.payload_file_bytes; }
@@ -63,6 +64,9 @@ class Segment {
  private:
   Segment(const Opening& opening, const SegmentIdentity& identity, const IndexFile& index_file);
   std::optional<PayloadFile> open_payloads() const;
+  File open_rows() const;
+  std::shared_ptr<RowFile> serve_rows(std::shared_ptr<Host> host, FileRole role,
+                                      uint64_t data_set_bytes) const;
 
   SegmentPaths paths_;
   SegmentIdentity identity_;

@@ -212,8 +212,10 @@ void Writer::merge() {
 }
 
 void Writer::commit_changes() {
-  if (has_changes_) publish({}, build_pending());
-  has_changes_ = false;
+  if (!has_changes_) return;
+  has_lost_changes_ = true;  // building consumes the pending rows, whether or not it succeeds
+  publish({}, build_pending());
+  has_lost_changes_ = has_changes_ = false;
 }
 
 // The caller's changes are durable by now, and an error would say that they are not.
@@ -273,9 +275,7 @@ BuiltSegment Writer::build_merged(std::span<const size_t> chosen) {
   uint32_t first_slot = 0;
   for (const size_t index : chosen) {
     const auto& [segment, live] = segments_[index];
-    sources.push_back({.file = segment->open_rows(host_, FileRole::kScratch, total_bytes),
-                       .ids = segment->tables().ids,
-                       .live_rows = live.list()});
+    sources.push_back(segment->merge_source(host_, live, total_bytes));
     if (segment->payloads() != nullptr) {
       payloads.take_from(*segment->payloads(),
                          list_moves(segment->tables(), sources.back().live_rows, first_slot),

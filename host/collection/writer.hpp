@@ -33,6 +33,8 @@ class Writer {
   ~Writer();
 
   const Directory& directory() const { return directory_; }
+  // True after a commit that failed, whatever its error.
+  bool has_lost_changes() const { return has_lost_changes_; }
   // The last commit.
   vs_collection_info describe() const { return collection::describe(committed_, segments_); }
 
@@ -78,6 +80,7 @@ class Writer {
   int64_t highest_id_ = -1;
   uint64_t next_segment_ = 1;
   bool has_changes_ = false;
+  bool has_lost_changes_ = false;
 };
 
 }  // namespace vs::collection
