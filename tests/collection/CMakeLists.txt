@@ -12,3 +12,15 @@ vecstore_add_test(collection_parts_test SOURCES parts_test.cpp
 # For scripts/make-sample-collection.
 add_executable(write_sample EXCLUDE_FROM_ALL write_sample.cpp)
 target_link_libraries(write_sample PRIVATE collection_fixture)
+
+# For scripts/soak.
+add_executable(soak EXCLUDE_FROM_ALL soak.cpp)
+target_link_libraries(soak PRIVATE vecstore test_support)
+target_compile_options(soak PRIVATE -O2)
+
+foreach(backend io_uring libaio mmap pread)
+  if(TARGET vecstore_plugin_${backend})
+    add_dependencies(collection_fixture vecstore_plugin_${backend})
+    add_dependencies(soak vecstore_plugin_${backend})
+  endif()
+endforeach()
