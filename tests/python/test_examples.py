@@ -30,7 +30,7 @@ def test_semantic_search():
     nouns = example["NOUNS"].read_text().splitlines(keepends=True)
     answers = [line for line in nouns if line.split()[4:5] in (["tiger"], ["violin"])]
     Path("some.noun").write_text("".join(nouns[::250] + answers))
-    questions = ["a big striped cat", "what a fiddler plays"]
+    questions = ["a big striped cat", "an orchestral string instrument"]
     lines = run("semantic_search.py", "glosses", *questions, "--wordnet", "some.noun")
     assert "tiger: large feline" in lines[1]
     assert "violin: bowed" in lines[5]

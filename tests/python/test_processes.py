@@ -130,6 +130,22 @@ def test_python_exits_quietly_with_everything_open(collection):
     assert (ended.returncode, ended.stderr) == (0, "")
 
 
+def test_python_exits_quietly_while_daemon_threads_search(collection):
+    ended = python("""
+import threading, vecstore
+c, searching = vecstore.Collection("rows"), threading.Semaphore(0)
+def search(progress):
+    while True:
+        c.search(c.get(range(20)), progress=progress)
+        searching.release()
+for progress in (None, None, lambda *report: None):
+    threading.Thread(target=search, args=[progress], daemon=True).start()
+for _ in range(20):
+    searching.acquire()
+""")
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
 def test_the_package_brings_the_command_and_the_backends(collection):
     command = Path(sys.executable).with_name("vecstore")
     output = subprocess.check_output([command, "info", "rows", "--backend", "pread"], text=True)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 #include <vecstore/vecstore.h>
 
 #include <atomic>
@@ -23,6 +24,12 @@ inline nb::object decode(const char* text) {
       PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "backslashreplace");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal(decoded);
+}
+
+// For a catch-all handler. While Python exits, it ends a daemon thread that asks for the GIL by an
+// unwinding that is no C++ exception, and would abort the process. Such a thread sleeps instead.
+inline void sleep_if_python_exits() {
+  while (std::current_exception() == nullptr) pause();
 }
 
 // Log messages wait here until a call returns. The library logs from any thread and must not be
@@ -63,26 +70,31 @@ class Call {
  public:
   explicit Call(nb::handle progress = nb::handle(Py_None)) : progress_(progress) {}
 
-  // Runs function(arguments..., &error). An exception from a callback wins over the status.
+  // Runs function(arguments..., &error). It must not throw. A callback's exception wins over its
+  // status.
   template <class Function, class... Arguments>
   void run(Function function, Arguments... arguments) {
     vs_error error;
-    vs_status status = VS_OK;
-    {
-      const nb::gil_scoped_release released;
-      status = function(arguments..., &error);
+    PyThreadState* const thread = PyEval_SaveThread();
+    const vs_status status = function(arguments..., &error);
+    try {
+      PyEval_RestoreThread(thread);
+      Log::deliver();
+    } catch (...) {
+      sleep_if_python_exits();
+      throw;
     }
-    Log::deliver();
     if (failed_) std::rethrow_exception(failure_);
     if (status != VS_OK) raise(error);
   }
 
   // For callbacks, on any thread. They keep the first exception, and return 1 once there is one.
   template <class Body>
-  int32_t without_gil(Body body) noexcept {
+  int32_t guarded(Body body) noexcept {
     try {
       if (!failed_) body();
     } catch (...) {
+      sleep_if_python_exits();
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
     return failed_ ? 1 : 0;
@@ -90,9 +102,10 @@ class Call {
 
   template <class Body>
   int32_t with_gil(Body body) noexcept {
-    return without_gil([&] {
-      const nb::gil_scoped_acquire acquired;
-      body();
+    return guarded([&] {
+      const PyGILState_STATE state = PyGILState_Ensure();
+      guarded(body);
+      PyGILState_Release(state);
     });
   }
 

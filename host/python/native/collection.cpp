@@ -66,7 +66,7 @@ nb::list payloads(const Collection& collection, const Ids& ids) {
   } context{Call(), std::vector<std::string>(ids.size())};
   const vs_payload_fn keep = [](void* opaque, uint64_t position, const void* data, uint64_t bytes) {
     Context& self = *static_cast<Context*>(opaque);
-    self.call.without_gil([&] {
+    self.call.guarded([&] {
       if (bytes > 0) self.payloads[position].assign(static_cast<const char*>(data), bytes);
     });
     return self.call.poll();
