@@ -68,14 +68,21 @@ BackendStatus Backend::status() {
   return state.status;
 }
 
-void Backend::record(BackendStatus status) {
+BackendStatus Backend::record(BackendStatus status) {
   State& state = state_.get();
   std::unique_lock lock(state.mutex);
   const bool is_news = status.reason != state.status.reason && !status.reason.empty();
   status.library_version = state.status.library_version;
   state.status = status;
   lock.unlock();
-  if (is_news) environment_.log(VS_LOG_WARNING, "backend ", name_, ": ", status.reason);
+  // "auto" means the best that works here, so passing one over is no surprise.
+  const bool is_expected =
+      status.state == VS_BACKEND_REFUSED && environment_.settings.backend.order.empty();
+  if (is_news) {
+    environment_.log(is_expected ? VS_LOG_INFO : VS_LOG_WARNING, "backend ", name_, ": ",
+                     status.reason);
+  }
+  return status;
 }
 
 void Backend::add_counters(vs_counters& totals) {

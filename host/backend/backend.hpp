@@ -39,8 +39,8 @@ class Backend {
   Store& store();
 
   BackendStatus status();
-  // Keeps the status, and logs its reason if that is news.
-  void record(BackendStatus status);
+  // Keeps the status, and logs its reason if that is news. Returns it with the library's version.
+  BackendStatus record(BackendStatus status);
   void add_counters(vs_counters& totals);
 
  private:

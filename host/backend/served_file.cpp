@@ -68,13 +68,12 @@ ServedFile::~ServedFile() {
 BackendStatus ServedFile::probe(Backends& backends, Backend& backend, File file) {
   ServedFile served(backends, std::move(file));
   if (served.settings().direct != DirectMode::kOff) served.try_direct();
-  served.order_ = {&backend};
+  const Pages sample = served.read_sample();
   try {
-    served.select(0);
+    return backend.record(served.status_of(*served.attach(backend, sample.bytes())));
   } catch (const Error& error) {
-    if (error.status() != VS_UNAVAILABLE) throw;
+    return backend.record(served.status_of(error));
   }
-  return backend.status();
 }
 
 bool ServedFile::wants_direct(FileRole role, uint64_t data_set_bytes) {
@@ -104,10 +103,10 @@ std::unique_ptr<Attachment> ServedFile::select(size_t first_rank) const {
     try {
       std::unique_ptr<Attachment> attachment = attach(backend, sample.bytes());
       attachment->rank = rank;
+      backend.record(status_of(*attachment));
       return attachment;
     } catch (const Error& error) {
-      backend.record({VS_BACKEND_REFUSED, error.what(),
-                      direct_.refusal.empty() ? VS_DIRECT_OFF : VS_DIRECT_REFUSED});
+      backend.record(status_of(error));
       if (refusals.find(error.what()) == std::string::npos) {
         refusals += cat(refusals.empty() ? "" : ". ", backend.name(), ": ", error.what());
       }
@@ -154,15 +153,23 @@ std::unique_ptr<Attachment> ServedFile::attach(Backend& backend,
   if (store.open_queue_count() == 0) {
     if (Queue* queue = store.take_queue(Priority::kQuery)) queue->give_back();
   }
-
-  std::string caveat;
-  if (attachment->direct == VS_DIRECT_REFUSED) {
-    caveat = direct_.refusal +
-             ", so reads go through the page cache; for direct I/O use ext4 or XFS, or else set "
-             "backend.direct to \"off\"";
-  }
-  backend.record({VS_BACKEND_USABLE, caveat, attachment->direct, direct ? target.alignment : 0});
   return attachment;
+}
+
+BackendStatus ServedFile::status_of(const Attachment& attachment) const {
+  BackendStatus status = {VS_BACKEND_USABLE, "", attachment.direct};
+  if (attachment.target.is_direct()) status.direct_alignment = attachment.target.alignment;
+  if (attachment.direct == VS_DIRECT_REFUSED) {
+    status.reason = direct_.refusal +
+                    ", so reads go through the page cache; for direct I/O use ext4 or XFS, or else "
+                    "set backend.direct to \"off\"";
+  }
+  return status;
+}
+
+BackendStatus ServedFile::status_of(const Error& refusal) const {
+  return {VS_BACKEND_REFUSED, refusal.what(),
+          direct_.state == VS_DIRECT_REFUSED ? VS_DIRECT_REFUSED : VS_DIRECT_OFF};
 }
 
 // In a forked child, whose backends start afresh.
@@ -193,7 +200,7 @@ void ServedFile::fall_back(const Attachment& failed, const std::string& cause, i
   if (replace(failed, select(failed.rank + 1))) {
     backends_.environment().counters.fallbacks += 1;
     backends_.environment().log(VS_LOG_WARNING, file_.path(), ": ", attachment().backend.name(),
-                                " takes over from ", failed.backend.name());
+                                " takes over from ", failed.backend.name(), ", which ", cause);
   }
 }
 

@@ -79,6 +79,8 @@ class ServedFile {
   std::unique_ptr<Attachment> select(size_t first_rank) const;
   Pages read_sample() const;
   std::unique_ptr<Attachment> attach(Backend& backend, std::span<const std::byte> sample) const;
+  BackendStatus status_of(const Attachment& attachment) const;
+  BackendStatus status_of(const Error& refusal) const;
   const Attachment& reattach(const Attachment& inherited) const;
   bool replace(const Attachment& old, std::unique_ptr<Attachment> fresh) const;
 

@@ -105,10 +105,17 @@ void Store::probe(vs_store_file* file, const AlignedRange& range,
 }
 
 Queue* Store::take_queue(Priority priority) {
+  // The queue that this thread had last is likeliest to be free, and to be in its CPU's cache.
+  thread_local uint32_t last_index = 0;
+  if (priority == Priority::kQuery && last_index < first_wide_ && queues_[last_index].try_take()) {
+    if (queues_[last_index].is_open()) return &queues_[last_index];
+    queues_[last_index].give_back();
+  }
   for (uint32_t index = priority == Priority::kQuery ? 0 : first_wide_; index < queue_count_;
        ++index) {
     Queue& queue = queues_[index];
     if (!queue.try_take()) continue;
+    if (index < first_wide_) last_index = index;
     if (queue.is_open()) return &queue;
     if (monotonic_ns() >= grow_after_ns_.load(std::memory_order_relaxed)) {
       open_queue(queue, index < first_wide_ ? narrow_ : wide_);

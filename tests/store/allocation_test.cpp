@@ -80,6 +80,24 @@ class Allocation : public testing::Test {
     return worst;
   }
 
+  // Fails the first allocation of the body, then the second, and so on until there is none left.
+  void sweep(bool for_good, const std::function<vs_status()>& body) {
+    const Resources before = Resources::now();
+    uint64_t failing = 0;
+    do {
+      allocation_count = 0;
+      first_failure = ++failing;
+      last_failure = for_good ? UINT64_MAX : failing;
+      const vs_status status = body();
+      close_all();
+      first_failure = UINT64_MAX;
+      ASSERT_TRUE(status == VS_OK || status == VS_NO_MEMORY || error_.os_errno == ENOMEM)
+          << "allocation " << failing << ": " << error_.message;
+    } while (allocation_count >= failing);
+    EXPECT_GT(failing, 50U);
+    EXPECT_TRUE(Resources::now() == before);
+  }
+
   ScratchDir scratch_;
   SampleFile sample_{scratch_ / "rows", 1500};
   Bytes contents_ = sample_.expected(0, 1500);
@@ -92,27 +110,19 @@ class Allocation : public testing::Test {
   vs_error error_{};
 };
 
-TEST_F(Allocation, EachFailureIsAnErrorThatLeavesNothingBehind) {
-  const char* config =
-      "backend = {order = ['somebodys', 'builtin'], plugin_dirs = [], direct = 'off'}";
-  const Resources before = Resources::now();
-  for (const bool for_good : {false, true}) {
-    uint64_t failing = 0;
-    do {
-      allocation_count = 0;
-      first_failure = ++failing;
-      last_failure = for_good ? UINT64_MAX : failing;
-      vs_status status = open_all(config);
-      if (status == VS_OK) status = read_in_every_way();
-      close_all();
-      first_failure = UINT64_MAX;
-      ASSERT_TRUE(status == VS_OK || status == VS_NO_MEMORY || error_.os_errno == ENOMEM)
-          << "allocation " << failing << ": " << error_.message;
-    } while (allocation_count >= failing);
-    EXPECT_GT(failing, 50U);
-  }
+TEST_F(Allocation, EachFailureWhileReadingIsAnErrorThatLeavesNothingBehind) {
+  const auto open_and_read = [&] {
+    const vs_status status = open_all("backend = {plugin_dirs = [], direct = 'off'}");
+    return status == VS_OK ? read_in_every_way() : status;
+  };
+  sweep(false, open_and_read);
+  sweep(true, open_and_read);
   EXPECT_EQ(wrong_rows_, 0);
-  EXPECT_TRUE(Resources::now() == before);
+}
+
+TEST_F(Allocation, EachFailureWhileLoadingAPluginIsAnErrorThatLeavesNothingBehind) {
+  sweep(false,
+        [&] { return open_all("[backend]\norder = ['somebodys', 'pread']\npread.threads = 1"); });
 }
 
 TEST_F(Allocation, ReadsDoNotAllocate) {
