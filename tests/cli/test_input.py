@@ -111,6 +111,8 @@ class Tables(InputTest):
             each_line('"{row}"', semicolons.replace(".", ",").replace(";", '","')),
             "\n" + each_line(",{row},,\n,,,,,\n"),
             "Vectors of 2024\n\n" + CLEAN,
+            "```csv\n" + CLEAN + "```\n",
+            "d1,d10,d2\n0.5,3,-1.25\n4,-6.5,0.125\n7.75,0.25,8\n",
             "Report;2024;;\n;;;\nx;y;z\n" + semicolons,
             "# x y z\n" + CLEAN.replace(",", " ") + "# the end\n",
             "x,y,z\n" + CLEAN.replace("\n", "\nx,y,z\n", 1),
@@ -193,6 +195,9 @@ class Tables(InputTest):
             {
                 "": "holds no vectors",
                 "x,y,z\n": "holds no vectors",
+                "null\n" + LISTS: "line 1: the vector 'null'",
+                "embedding\nfailed\n" + LISTS: "line 2: the vector 'failed'",
+                each_line("{id},{row}", CLEAN.replace(",", " ")): "another kind of separator",
                 NAMED.replace("9,", "doc-9,"): "line 3: the id 'doc-9'",
                 NAMED.replace("9,", "1.23457E+11,"): "line 3: the id",
                 NAMED.replace("9,", "9223372036854775808,"): "line 3: the id",
@@ -218,6 +223,7 @@ class Tables(InputTest):
 class JsonLines(InputTest):
     def test_records(self):
         self.check("a.jsonl", "\ufeff\r\n" + LISTS.replace("\n", "\r\n\r\n"))
+        self.check("a.jsonl", '// made today\n["0.5", "-1.25", "3"]\n' + LISTS.split("\n", 1)[1])
         self.check("a", each_line('{{"id": "{id}", "v": {row}}}', LISTS), ids=IDS)
         two = each_line('{{"box":[1,2],"key":{id},"v":{row}}}', LISTS)
         self.check("a.jsonl", two, "--vector-column v --id-column key", IDS, '{"box":[1,2]}')
@@ -252,6 +258,7 @@ class IdLists(InputTest):
         for name, content in [
             ("ids.txt", "\ufeffid\r\n7\r\n\r\n9.0\r\n2.0e+01"),
             ("ids.txt", "[7, 9, 20]"),
+            ("ids.csv", 'Chosen rows\ntext;ID\n"a;1";7\nb;9\nc;20\n'),
             ("ids.npy", npy_bytes(np.array([IDS], "f8").T)),
             ("ids.ivecs", vecs_bytes(np.array([IDS], "i4"))),
         ]:
@@ -264,7 +271,8 @@ class IdLists(InputTest):
             "1.5\n": "line 1: the id '1.5'",
             "doc-a\ndoc-b\n": "is not an id",
             "1,000\n2,000\n": "several lines and several columns",
-            "id,year\n1,2\n": "keep only the ids",
+            "doc_id,year\n1,2\n": "name the column of ids",
+            '"1,500"\n': "could be one id or two",
             npy_bytes(np.array([2**24 + 2], "f4")): "not an exact whole number",
         }.items():
             self.refused(f"delete c --ids {write('ids', content)}", words)

@@ -12,10 +12,6 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
   return std::find(names.begin(), names.end(), lower_case(name)) != names.end();
 }
 
-bool is_vector_name(std::string_view name) {
-  return is_one_of(name, {"vector", "vectors", "vec", "embedding", "embeddings", "emb", "values"});
-}
-
 }  // namespace
 
 std::string lower_case(std::string_view name) {
@@ -27,6 +23,14 @@ std::string lower_case(std::string_view name) {
 }
 
 bool is_id_name(std::string_view name) { return is_one_of(name, {"id"}); }
+
+bool is_vector_name(std::string_view name) {
+  return is_one_of(name, {"vector", "vectors", "vec", "embedding", "embeddings", "emb", "values"});
+}
+
+bool means_missing(std::string_view word) {
+  return is_one_of(word, {"null", "none", "nan", "na", "n/a", "#n/a"});
+}
 
 bool suggests_ids(std::string_view name) {
   const std::string lower = lower_case(name);

@@ -14,6 +14,11 @@ std::string lower_case(std::string_view name);
 // The name that marks ids without being asked.
 bool is_id_name(std::string_view name);
 
+bool is_vector_name(std::string_view name);
+
+// A word that stands for a missing value, and so is no name.
+bool means_missing(std::string_view word);
+
 // A name that ids often have, but not always: "doc_id", "index", or what pandas gives its index.
 bool suggests_ids(std::string_view name);
 

@@ -6,7 +6,6 @@
 
 #include "cli/frame/console.hpp"
 #include "cli/input/column_names.hpp"
-#include "cli/input/table_sample.hpp"
 #include "cli/input/text_numbers.hpp"
 
 namespace vs::cli {
@@ -92,26 +91,22 @@ bool IdReader::append_binary_row(BinaryRows& rows, std::vector<int64_t>& ids) co
 }
 
 bool IdReader::append_text_row(LineReader& lines, std::vector<int64_t>& ids) {
-  while (lines.next()) {
-    std::string_view rest = trim(lines.line());
-    if (is_comment(rest) || (text_rows_ == 0 && is_heading(lines))) continue;
-    const bool is_empty_row = shape_ == kRows && rest == "[]";
-    const size_t before = ids.size();
-    for (std::string_view word = take_word(rest); !word.empty() || !rest.empty();
-         word = take_word(rest)) {
-      if (word.empty()) continue;
-      if (ids.size() - before == kMaxCandidates) {
-        lines.refuse("has more ids than the limit of ", kMaxCandidates, "; split the line");
-      }
-      ids.push_back(parse_id(lines, word, least_, "correct it"));
-    }
-    if (ids.size() == before && !is_empty_row) continue;
-    if (text_rows_++ == 0) accept_heading(lines);
-    has_long_row_ |= ids.size() - before > 1;
+  while (!table_ && lines.next()) {
+    const std::string_view line = trim(lines.line());
+    const bool is_empty_row = shape_ == kRows && line == "[]";
+    const bool is_blank = std::all_of(line.begin(), line.end(), is_separator) && !is_empty_row;
+    if (is_blank || is_comment(line) || (text_rows_ == 0 && take_heading(lines))) continue;
+    if (text_rows_++ == 0) judge_heading(lines);
+    has_long_row_ |= parse_row(lines, ids) > 1;
     if (shape_ == kList && text_rows_ > 1 && has_long_row_) {
-      lines.refuse("the list has several lines and several columns; keep only the column of ids,",
-                   " without separators between thousands");
+      lines.refuse("the list has several lines and several columns; name the column of ids 'id',",
+                   " and write them without separators between thousands");
     }
+    return true;
+  }
+  if (table_) {
+    if (!table_->next()) return false;
+    ids.push_back(parse_id(lines, (*table_)[id_column_], least_, "correct it"));
     return true;
   }
   if (text_rows_ == 0 && !heading_.empty() && !suggests_ids(heading_)) {
@@ -120,26 +115,69 @@ bool IdReader::append_text_row(LineReader& lines, std::vector<int64_t>& ids) {
   return false;
 }
 
-// A title or a header, if it comes before the first ids.
-bool IdReader::is_heading(const LineReader& lines) {
-  std::string_view rest = trim(lines.line());
-  const std::string_view word = take_word(rest);
-  if (word.empty() || word.find_first_of("+-.0123456789") == 0) return false;
-  heading_ = word;
+// Returns how many ids the line has.
+size_t IdReader::parse_row(const LineReader& lines, std::vector<int64_t>& ids) const {
+  std::string_view rest = lines.line();
+  const bool commas_may_group = rest.find_first_of("\";\t") != std::string_view::npos &&
+                                rest.find('[') == std::string_view::npos;
+  size_t count = 0;
+  while (!rest.empty()) {
+    const std::string_view word = take_word(rest);
+    if (word.empty()) continue;
+    if (++count > kMaxCandidates) {
+      lines.refuse("has more ids than the limit of ", kMaxCandidates, "; split the line");
+    }
+    if (commas_may_group && rest.size() >= 4 && rest[0] == ',' && is_digits(rest.substr(1, 3)) &&
+        word.size() <= 3 && !is_digits(rest.substr(4, 1))) {
+      lines.refuse(excerpt(cat(word, rest.substr(0, 4))), " could be one id or two; write ids",
+                   " without separators between thousands, and without quotes");
+    }
+    ids.push_back(parse_id(lines, word, least_, "correct it"));
+  }
+  return count;
+}
+
+// Notes the line, and says so, if it is a title or a header: more words than numbers.
+bool IdReader::take_heading(LineReader& lines) {
+  const std::string_view line = lines.line();
+  size_t count = 0;
+  size_t numbers = 0;
+  for (std::string_view rest = line; !rest.empty();) {
+    const std::string_view word = take_word(rest);
+    count += word.empty() ? 0 : 1;
+    numbers += word.find_first_of("+-.0123456789") == 0 || means_missing(word) ? 1 : 0;
+  }
+  if (2 * numbers >= count) return false;
+  std::string_view rest = line;
+  heading_ = take_word(rest);
   heading_line_ = lines.number();
-  heading_has_columns_ = !take_word(rest).empty();
+  heading_has_columns_ = count > 1;
+  const size_t delimiter_at = line.find_first_of("\t;,|");
+  if (shape_ == kList && delimiter_at != std::string_view::npos) {
+    find_id_column(lines, line[delimiter_at]);
+  }
   return true;
 }
 
-// Judges the line right above the first ids.
-void IdReader::accept_heading(const LineReader& lines) const {
+void IdReader::find_id_column(LineReader& lines, char delimiter) {
+  Record header(lines, delimiter);
+  header.cut();
+  for (id_column_ = 0; id_column_ < header.size(); ++id_column_) {
+    if (!is_id_name(header[id_column_])) continue;
+    table_.emplace(lines, delimiter);
+    return;
+  }
+}
+
+// Judges the last heading above the first ids.
+void IdReader::judge_heading(const LineReader& lines) const {
   if (heading_.empty()) return;
   if (!suggests_ids(heading_)) {
     print_message(cat(path(), ": skipped the heading above line ", lines.number()));
   } else if (heading_has_columns_) {
-    fail_line(path(), heading_line_, "has the column ", excerpt(heading_),
-              " and others; keep only ",
-              shape_ == kList ? "the ids" : "the candidates, in one row for each query");
+    fail_line(path(), heading_line_, "has the column ", excerpt(heading_), " and others; ",
+              shape_ == kList ? "name the column of ids 'id'"
+                              : "keep only the candidates, in one row for each query");
   }
 }
 

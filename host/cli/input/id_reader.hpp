@@ -10,6 +10,7 @@
 
 #include "cli/input/binary_rows.hpp"
 #include "cli/input/line_reader.hpp"
+#include "cli/input/record.hpp"
 
 namespace vs::cli {
 
@@ -19,7 +20,7 @@ class IdReader {
  public:
   enum Shape {
     kRows,  // a row of ids for each query; rows of text may differ in length
-    kList,  // one sequence: any array, or text with one id a line or all on one line
+    kList,  // one sequence: any array; or text with one id a line, one line, or a column "id"
   };
 
   // Refuses an id below `least`.
@@ -41,8 +42,10 @@ class IdReader {
   void open_binary(FileLayout layout);
   bool append_binary_row(BinaryRows& rows, std::vector<int64_t>& ids) const;
   bool append_text_row(LineReader& lines, std::vector<int64_t>& ids);
-  bool is_heading(const LineReader& lines);
-  void accept_heading(const LineReader& lines) const;
+  size_t parse_row(const LineReader& lines, std::vector<int64_t>& ids) const;
+  bool take_heading(LineReader& lines);
+  void find_id_column(LineReader& lines, char delimiter);
+  void judge_heading(const LineReader& lines) const;
 
   ByteStream stream_;
   Shape shape_;
@@ -50,6 +53,8 @@ class IdReader {
   uint64_t count_ = kUnknownCount;
   std::optional<BinaryRows> binary_;
   std::optional<LineReader> lines_;
+  std::optional<Record> table_;  // once a header has named a column "id"
+  size_t id_column_ = 0;
   uint64_t text_rows_ = 0;
   bool has_long_row_ = false;
   std::string heading_;  // the first word of the last line above the ids

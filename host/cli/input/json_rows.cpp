@@ -113,11 +113,6 @@ class FieldCutter {
   std::string_view rest_;
 };
 
-std::string_view unquote(std::string_view value) {
-  const bool is_string = value.size() >= 2 && value.front() == '"' && value.back() == '"';
-  return is_string ? value.substr(1, value.size() - 2) : value;
-}
-
 class JsonSource : public TextSource {
  public:
   JsonSource(LineReader lines, const InputOptions& options)
@@ -156,7 +151,7 @@ class JsonSource : public TextSource {
  private:
   bool next_fields() {
     while (lines_.next()) {
-      if (!trim(lines_.line()).empty()) {
+      if (!trim(lines_.line()).empty() && !is_comment(lines_.line())) {
         FieldCutter(lines_).cut(fields_);
         return true;
       }
@@ -195,7 +190,11 @@ class JsonSource : public TextSource {
     std::vector<std::string> lists;
     for (const Field& field : fields_) {
       const std::string_view value = unquote(field.value);
-      if (value.starts_with('[') && is_number_list(value)) lists.emplace_back(field.key);
+      const bool is_list = value.starts_with('[') && is_number_list(value);
+      // One with a usual name counts even if it is bad, so that the error says what is wrong with
+      // it.
+      if (is_list || (is_vector_name(field.key) && value.starts_with('[')))
+        lists.emplace_back(field.key);
     }
     if (lists.empty()) {
       lines_.refuse("no field is a list of numbers; put the vector at the top level of the record");

@@ -18,7 +18,12 @@ void require_text(ByteStream& stream) {
   if (const std::string other = describe_foreign_format(head.bytes); !other.empty()) {
     fail(VS_BAD_FORMAT, head.path, ": is not in a format that vecstore reads; ", other);
   }
-  if (head.bytes.substr(0, 4096).find('\0') == std::string_view::npos) return;
+  // Text may have a stray control character; numbers in binary have one in every few bytes.
+  const std::string_view start = head.bytes.substr(0, 4096);
+  const size_t controls = std::count_if(start.begin(), start.end(), [](char byte) {
+    return static_cast<uint8_t>(byte) < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
+  });
+  if (controls * 32 <= start.size()) return;
   const std::string lookalike = describe_lookalike(head);
   fail(VS_BAD_FORMAT, head.path, ": is neither text nor a known binary format; ",
        lookalike.empty() ? "for raw rows give --raw-dimension, and for text save it as UTF-8"

@@ -11,7 +11,6 @@ constexpr size_t kNone = std::string_view::npos;
 bool Record::next() {
   while (lines_.next()) {
     cut();
-    while (!cells_.empty() && cells_.back().length == 0) cells_.pop_back();
     if (!cells_.empty()) return true;
     if (lines_.held_bytes() > kMaxLineBytes) lines_.refuse("is still blank; check the file");
   }
@@ -39,6 +38,7 @@ void Record::cut() {
     }
     at = lines_.line()[at] == '"' && delimiter_ != ' ' ? cut_quoted(at) : cut_plain(at);
   }
+  while (!cells_.empty() && cells_.back().length == 0) cells_.pop_back();
 }
 
 // Both return the position of the delimiter after the cell, or the end of the line.
@@ -77,11 +77,8 @@ size_t Record::cut_plain(size_t begin) {
   }
   const char other_delimiter = delimiter_ == ' ' ? '\t' : delimiter_;
   while (end < line.size() && line[end] != delimiter_ && line[end] != other_delimiter) ++end;
-  std::string_view cell = line.substr(begin, end - begin);
-  if (delimiter_ == ' ' && cell.size() > 2 && cell.front() == '"' && cell.back() == '"') {
-    cell = cell.substr(1, cell.size() - 2);
-  }
-  add(trim(cell), false);
+  const std::string_view cell = trim(line.substr(begin, end - begin));
+  add(delimiter_ == ' ' && cell.size() > 2 ? unquote(cell) : cell, false);
   return end;
 }
 

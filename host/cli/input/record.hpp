@@ -21,6 +21,8 @@ class Record {
 
   // Moves to the next row that has anything in it; false at the end.
   bool next();
+  // Takes the line that the reader is on.
+  void cut();
 
   // Up to the last cell that is not empty.
   size_t size() const { return cells_.size(); }
@@ -39,7 +41,6 @@ class Record {
     bool is_quoted;
   };
 
-  void cut();
   size_t cut_quoted(size_t begin);
   size_t cut_plain(size_t begin);
   size_t skip_padding(size_t at) const;

@@ -8,6 +8,8 @@
 namespace vs::cli {
 namespace {
 
+constexpr std::string_view kDigits = "0123456789";
+
 // "dim_" for "dim_12"; nothing for a name without a number.
 std::optional<std::string> stem_of(std::string_view name) {
   std::string stem = lower_case(name);
@@ -39,6 +41,7 @@ class Planner {
     if (plan_.vector_columns.empty()) refuse("no column is left for the vector; check the file");
     assign_other_columns();
     if (!plan_.vector_is_list) choose_decimal();
+    if (is_numbered_) order_by_names();
     return std::move(plan_);
   }
 
@@ -126,6 +129,7 @@ class Planner {
     }
     plan_.vector_columns = columns_of(CellKind::kNumber);
     if (plan_.vector_columns.empty()) return;
+    check_for_mixed_separators();
     check_first_for_ids();
     if (sample_.has_header()) {
       check_names();
@@ -219,6 +223,40 @@ class Planner {
              alike.back() + 1);
     }
     columns = std::move(alike);
+    is_numbered_ = true;
+  }
+
+  // Sorting columns as text gives d0, d1, d10, d2. The numbers in their names say what is meant.
+  void order_by_names() {
+    const auto number_of = [&](size_t column) {
+      std::string digits(name(column));
+      std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+      return parse_whole_number(digits);
+    };
+    const auto is_one_number = [&](size_t column) {
+      const std::string_view text = name(column);
+      const size_t first = text.find_first_of(kDigits);
+      return is_digits(text.substr(first, text.find_last_of(kDigits) + 1 - first));
+    };
+    if (!std::ranges::all_of(plan_.vector_columns, is_one_number)) return;
+    std::ranges::stable_sort(plan_.vector_columns, {}, number_of);
+  }
+
+  // In "7,0.5 1.5 2.5" the first number is stuck to the id, and must not pass for text.
+  void check_for_mixed_separators() const {
+    for (const size_t column : columns_of(CellKind::kText)) {
+      const bool is_before = column < plan_.vector_columns[0];
+      const auto hides_number = [&](const SampleRow& row) {
+        const std::string_view cell = row.cell(column);
+        const size_t at = is_before ? cell.find_last_of(",;\t|") : cell.find_first_of(",;\t|");
+        float value = 0;
+        return at != std::string_view::npos &&
+               parse_float(is_before ? cell.substr(at + 1) : cell.substr(0, at), '.', value);
+      };
+      if (!std::ranges::all_of(sample_.rows, hides_number)) continue;
+      refuse(excerpt(sample_.rows[0].cell(column)), " holds a number behind another kind of",
+             " separator; use one kind, put the vector in brackets, or give --vector-column");
+    }
   }
 
   void assign_other_columns() {
@@ -282,6 +320,7 @@ class Planner {
   const TableSample& sample_;
   const InputOptions& options_;
   TablePlan plan_;
+  bool is_numbered_ = false;  // the vector is the columns named like d0, d1, ...
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // CSV, TSV and their relatives, read by a plan that the first rows settle.
+#include <algorithm>
+
 #include "cli/frame/json.hpp"
 #include "cli/input/record.hpp"
 #include "cli/input/row_source.hpp"
@@ -16,6 +18,7 @@ class TableSource : public TextSource {
         plan_(plan_table(lines_.path(), sample, options)),
         header_(std::move(sample.header)),
         width_(sample.columns.size()),
+        least_width_(*std::ranges::max_element(plan_.vector_columns) + 1),
         starts_with_text_(sample.columns[0] == CellKind::kText),
         wants_payloads_(options.wants_payloads && !plan_.payload_columns.empty()) {
     shape_.has_ids = options.wants_ids && plan_.id_column;
@@ -39,7 +42,8 @@ class TableSource : public TextSource {
   bool next(Row& row) override {
     do {
       if (!record_.next()) return false;
-    } while (repeats_header() || (is_comment(lines_.line()) && !starts_with_text_));
+    } while (repeats_header() ||
+             (is_comment(lines_.line()) && (!starts_with_text_ || record_.size() == 1)));
     parse_vector();
     finish(row);
     if (shape_.has_ids) row.id = parse_id(lines_, record_[*plan_.id_column], 0, kIdMend);
@@ -63,7 +67,7 @@ class TableSource : public TextSource {
   }
 
   void check_width() const {
-    if (record_.size() > width_ || record_.size() <= plan_.vector_columns.back()) {
+    if (record_.size() > width_ || record_.size() < least_width_) {
       lines_.refuse("has ", record_.size(), " columns, but other rows have ", width_,
                     "; mend or drop the row");
     }
@@ -120,6 +124,7 @@ class TableSource : public TextSource {
   TablePlan plan_;
   SampleRow header_;
   size_t width_;
+  size_t least_width_;
   bool starts_with_text_;
   bool wants_payloads_;
 };

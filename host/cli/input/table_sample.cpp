@@ -5,6 +5,7 @@
 #include <exception>
 #include <optional>
 
+#include "cli/input/column_names.hpp"
 #include "cli/input/record.hpp"
 #include "cli/input/text_numbers.hpp"
 
@@ -131,13 +132,17 @@ Fit fit_of(const SampleRow& row, const std::vector<CellKind>& columns) {
   return fit;
 }
 
-// Whether the row's numbers are 0, 1, 2 and so on, as pandas names its columns.
-bool counts_columns(const SampleRow& row) {
-  size_t expected = 0;
+bool lacks_values(const SampleRow& row) {
+  return std::any_of(row.cells.begin(), row.cells.end(), means_missing);
+}
+
+// Whether the row's numbers count up from `first`, as pandas names its columns.
+bool counts_columns(const SampleRow& row, size_t first) {
+  size_t expected = first;
   for (size_t i = 0; i < row.cells.size(); ++i) {
     if (is_value(row.kinds[i]) && row.cells[i] != std::to_string(expected++)) return false;
   }
-  return expected >= 2;
+  return expected >= first + 2;
 }
 
 bool has_fraction(const SampleRow& row) {
@@ -161,7 +166,7 @@ class TopFinder {
     while (first_data < rows_.size() && !is_data(rows_[first_data])) ++first_data;
     std::optional<size_t> header;
     for (size_t i = 0; i < first_data; ++i) {
-      if (has_names(rows_[i])) header = i;
+      if (has_names(rows_[i]) && !(header && is_surely_header(rows_[*header]))) header = i;
     }
     if (answer_ == "no") header.reset();
     if (!header && first_data < rows_.size() && is_numeric_header(first_data)) header = first_data;
@@ -190,8 +195,16 @@ class TopFinder {
     const Fit fit = fit_of(row, sample_.columns);
     const bool gap_is_first = fit.gaps == 1 && row.kinds[0] == CellKind::kEmpty;
     if (fit.gaps > (gap_is_first ? 1 : 0)) return false;
-    if (fit.values == 0) return fit.names > 0 && is_as_wide_as_table(row);
-    return counts_columns(row) && (gap_is_first || fit.names > 0);
+    if (fit.values == 0) return fit.names > 0 && is_as_wide_as_table(row) && !lacks_values(row);
+    return (counts_columns(row, 0) || (fit.names > 0 && counts_columns(row, 1))) &&
+           !lacks_values(row) && (gap_is_first || fit.names > 0);
+  }
+
+  // Below such a row, one without numbers is bad data and not the real header.
+  static bool is_surely_header(const SampleRow& row) {
+    return std::any_of(row.cells.begin(), row.cells.end(), [](const std::string& name) {
+      return is_id_name(name) || is_vector_name(name);
+    });
   }
 
   // Tells a header from a sentence that happens to fall into enough cells.
@@ -202,7 +215,7 @@ class TopFinder {
   bool is_numeric_header(size_t index) const {
     if (!answer_.empty()) return answer_ == "yes";
     const SampleRow& row = rows_[index];
-    if (!counts_columns(row) || index + 1 == rows_.size()) return false;
+    if (!counts_columns(row, 0) || index + 1 == rows_.size()) return false;
     const bool stands_out = std::any_of(rows_.begin() + index + 1, rows_.end(), has_fraction);
     if (!stands_out && row.cells.size() < 3) return false;
     if (!stands_out || row.cells.size() < 4) {
@@ -218,7 +231,7 @@ class TopFinder {
   bool is_title(size_t index) const {
     const SampleRow& row = rows_[index];
     const size_t width = sample_.columns.size();
-    if (is_data(row)) return false;
+    if (is_data(row) || lacks_values(row)) return false;
     if (sample_.delimiter == ' ' && row.cells.size() == 2 && is_digits(row.cells[0]) &&
         row.cells[1] == std::to_string(width - 1) && sample_.columns[0] == CellKind::kText) {
       return true;  // word2vec starts with its count and dimension
@@ -248,11 +261,13 @@ TableSample sample_table(LineReader& lines, const InputOptions& options) {
   TableSample sample{reading.delimiter, vote_on_columns(reading.rows)};
   sample.rows = std::move(reading.rows);
   TopFinder(lines.path(), sample, options).run();
-  std::erase_if(sample.rows,
-                [&](const SampleRow& row) { return row.cells == sample.header.cells; });
+  std::erase_if(sample.rows, [&](const SampleRow& row) {
+    const bool is_remark = is_comment(row.cells[0]) && !has_values(row);
+    return is_remark || (row.cells == sample.header.cells && row.kinds[0] == CellKind::kText);
+  });
   if (sample.rows.empty()) fail(VS_BAD_FORMAT, lines.path(), ": holds no vectors; check the file");
   if (sample.has_header()) {
-    if (is_comment(sample.header.cells[0])) sample.header.cells[0].erase(0, 2);
+    if (sample.header.cells[0].starts_with("# ")) sample.header.cells[0].erase(0, 2);
     sample.columns.resize(std::max(sample.columns.size(), sample.header.cells.size()));
   }
   return sample;

@@ -39,7 +39,4 @@ struct TableSample {
 // `lines` holds its text from the start.
 TableSample sample_table(LineReader& lines, const InputOptions& options);
 
-// A remark such as numpy.savetxt writes.
-inline bool is_comment(std::string_view line) { return line.starts_with("# ") || line == "#"; }
-
 }  // namespace vs::cli

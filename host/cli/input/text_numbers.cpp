@@ -62,7 +62,7 @@ float take_element(const LineReader& lines, std::string_view& body, size_t index
   auto length = static_cast<size_t>(end - body.data());
   if (error != std::errc() || (length < body.size() && !ends_element(*end))) {
     const std::string_view element = first_element(body);
-    if (!parse_unusual_float(element, '.', value)) {
+    if (!parse_unusual_float(unquote(element), '.', value)) {
       refuse_number(lines, cat("element ", index, " of the vector"), element);
     }
     length = element.size();
@@ -89,6 +89,11 @@ std::string_view trim(std::string_view text) {
       return text;
     }
   }
+}
+
+std::string_view unquote(std::string_view text) {
+  const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
 }
 
 bool is_digits(std::string_view text) {
@@ -138,7 +143,7 @@ int64_t parse_id(const LineReader& lines, std::string_view text, int64_t least,
 bool is_number_list(std::string_view text) {
   const std::optional<std::string_view> body = list_body(text);
   float value = 0;
-  return body && parse_float(first_element(trim(*body)), '.', value);
+  return body && parse_float(unquote(first_element(trim(*body))), '.', value);
 }
 
 void parse_number_list(const LineReader& lines, std::string_view text, std::vector<float>& values) {
@@ -172,7 +177,8 @@ void refuse_number(const LineReader& lines, std::string_view place, std::string_
     lines.refuse("the vector was shortened with '...' when it was printed; write it as a list",
                  " (array.tolist()), or save it as .npy");
   }
-  lines.refuse(place, " is ", excerpt(text), ", which is not a number; mend or drop the row");
+  lines.refuse(place, " is ", excerpt(text),
+               ", which is not a plain number; write it like -1234.5, or drop the row");
 }
 
 }  // namespace vs::cli

@@ -13,6 +13,15 @@ namespace vs::cli {
 // Without blanks and no-break spaces at either end.
 std::string_view trim(std::string_view text);
 
+// Without a pair of double quotes around it.
+std::string_view unquote(std::string_view text);
+
+// A remark such as numpy.savetxt writes, or the fence around text pasted from Markdown.
+inline bool is_comment(std::string_view line) {
+  return line.starts_with("# ") || line == "#" || line.starts_with("// ") ||
+         line.starts_with("```");
+}
+
 bool is_digits(std::string_view text);
 
 // `decimal` is '.' or ','. Takes a plus or a typographic minus, "nan" and "inf". A value beyond the
