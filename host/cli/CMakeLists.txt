@@ -48,5 +48,7 @@ set_target_properties(vecstore_cli PROPERTIES OUTPUT_NAME vecstore)
 target_link_libraries(vecstore_cli PRIVATE vecstore vecstore_cli_input CLI11::CLI11)
 # It runs once, and optimising it would double the time that it takes to compile.
 set_source_files_properties(frame/parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+install(FILES vecstore.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT command)
 add_subdirectory(check_plugin)
 add_subdirectory(bench)
