@@ -165,7 +165,7 @@ TEST_F(IoUring, ARefusedRingNamesItsMend) {
                                        {ENOMEM, "ulimit -l"},
                                        {EMFILE, "ulimit -n"}}) {
     std::string message;
-    const seam::Injection injection({Site::kCall, os_errno, 2});  // after the probe's buffer
+    const seam::Injection injection({Site::kCall, os_errno, 1});
     EXPECT_EQ(errno_of([&] { file.probe({&file, 0, 1}); }, &message), os_errno);
     EXPECT_MENTIONS(message, mend);
   }
@@ -174,7 +174,7 @@ TEST_F(IoUring, ARefusedRingNamesItsMend) {
 TEST_F(IoUring, AnOldKernelGetsFewerFlags) {
   Store store(subject_);
   const SampleFile file(store);
-  const seam::Injection injection({Site::kCall, EINVAL, 2});  // after the arena
+  const seam::Injection injection({Site::kCall, EINVAL, 1});
   Queue(store, kDepth).read(file.random_ranges(20));
   EXPECT_TRUE(injection.fired());
 }
@@ -182,7 +182,7 @@ TEST_F(IoUring, AnOldKernelGetsFewerFlags) {
 TEST_F(IoUring, UnregisteredBuffersWorkAndNameTheLimit) {
   Store store(subject_);
   const SampleFile file(store);
-  const seam::Injection injection({Site::kCall, ENOMEM, 3});  // after the arena and the ring
+  const seam::Injection injection({Site::kCall, ENOMEM, 2});  // the call after the setup
   Queue(store, kDepth).read(file.random_ranges(20));
   EXPECT_MENTIONS(store.log(), "ulimit -l");
 }
@@ -224,7 +224,7 @@ struct Libaio : BackendTest {
 TEST_F(Libaio, ExhaustedEventsNameTheLimit) {
   Store store(subject_);
   std::string message;
-  const seam::Injection injection({Site::kCall, EAGAIN, 2});  // after the arena
+  const seam::Injection injection({Site::kCall, EAGAIN, 1});
   EXPECT_EQ(errno_of([&] { const Queue queue(store, kDepth); }, &message), EAGAIN);
   EXPECT_MENTIONS(message, "fs.aio-max-nr");
 }

@@ -202,8 +202,8 @@ class ThroughTheHost : public VariantTest {
 };
 
 TEST_P(ThroughTheHost, SystemCallsFailFromTheStart) {
-  EXPECT_GT(sweep_from_the_start({Site::kCall, EIO, 1, false}, true), 4U);
-  EXPECT_GT(sweep_from_the_start({Site::kCall, EIO, 1, true}, false), 4U);
+  EXPECT_GT(sweep_from_the_start({Site::kCall, EIO, 1, false}, true), 1U);
+  EXPECT_GT(sweep_from_the_start({Site::kCall, EIO, 1, true}, false), 1U);
 }
 
 TEST_P(ThroughTheHost, SystemCallsAndCompletionsFailInService) {

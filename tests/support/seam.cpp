@@ -178,14 +178,16 @@ SEAM_REPLACEMENT int ppoll(pollfd* descriptors, nfds_t count, const timespec* ti
   return SEAM_REAL(RTLD_NEXT, ppoll)(descriptors, count, timeout, mask);
 }
 
+#ifndef __SANITIZE_THREAD__  // it calls mmap before it is ready to run instrumented code
 SEAM_REPLACEMENT void* mmap(void* address, size_t bytes, int protection, int flags, int descriptor,
                             off_t offset) noexcept {
-  if (const int os_errno = strike_call()) {
-    errno = os_errno;
+  if (const auto fault = strike(descriptor < 0 ? Site::kAllocation : Site::kCall, false)) {
+    errno = *fault;
     return MAP_FAILED;
   }
   return SEAM_REAL(RTLD_NEXT, mmap)(address, bytes, protection, flags, descriptor, offset);
 }
+#endif
 
 SEAM_REPLACEMENT int madvise(void* address, size_t bytes, int advice) noexcept {
   if (advice == MADV_WILLNEED) {

@@ -10,7 +10,7 @@ namespace vs::test::seam {
 enum class Site {
   kCall,        // setting up a ring, context or mapping; submitting, waiting, reading, advising
   kCompletion,  // the result of one io_uring or libaio read
-  kAllocation,  // operator new, on any thread
+  kAllocation,  // operator new and anonymous mappings, on any thread
 };
 
 // Instead of an errno: a submit takes half of its entries, a wait ends early, a read of more than
