@@ -1,6 +1,6 @@
 """Runs `vecstore bench` on tiny data and checks what it reports, never how fast it was.
 
-    test_command.py VECSTORE [unittest's arguments]
+test_command.py VECSTORE [unittest's arguments]
 """
 
 import json
@@ -154,8 +154,8 @@ class Scan(BenchTest):
 
 class Search(BenchTest):
     def nearest(self, query):
-        distances = [sum((a - b) ** 2 for a, b in zip(row, query, strict=True)) for row in self.base]
-        return sorted(range(ROWS), key=distances.__getitem__)
+        squares = [sum((a - b) ** 2 for a, b in zip(row, query, strict=True)) for row in self.base]
+        return sorted(range(ROWS), key=squares.__getitem__)
 
     def recalls(self, *words):
         report = self.bench("search", "stored", "queries.fvecs", *PREAD, *BUILTIN, *words)
