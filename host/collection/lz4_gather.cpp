@@ -102,10 +102,15 @@ class Lz4Gather::Encoder {
           position + (difference != 0
                           ? std::min<uint32_t>(std::countr_zero(difference) / 8, most)
                           : common_prefix(piece.at(position), source.at(seen.position), most));
+      const auto distance = static_cast<uint16_t>(position - seen.position);
+      const uint32_t earliest = std::max({anchor, piece.start, source.start + distance});
+      while (position > earliest &&
+             *piece.at(position - 1) == *source.at(position - 1 - distance)) {
+        --position;
+      }
       out = put_token(position - anchor, end - position - kMinMatchBytes, out);
       out = anchor >= piece.start ? put_adjacent(piece.at(anchor), position - anchor, out)
                                   : put_scattered(anchor, position, index, out);
-      const auto distance = static_cast<uint16_t>(position - seen.position);
       std::memcpy(out, &distance, sizeof distance);
       out = put_excess(end - position - kMinMatchBytes, out + sizeof distance);
       position = anchor = end;

@@ -93,7 +93,10 @@ std::string manifest_path(std::string_view directory) { return cat(directory, "/
 
 std::vector<std::byte> encode_manifest(const Manifest& manifest) {
   std::vector<std::byte> bytes;
-  const auto append = [&](Bytes part) { bytes.insert(bytes.end(), part.begin(), part.end()); };
+  const auto append = [&](Bytes part) {
+    bytes.resize(bytes.size() + part.size());
+    std::ranges::copy_backward(part, bytes.end());
+  };
   StoredHeader header{.generation = manifest.generation,
                       .highest_id = manifest.highest_id,
                       .next_segment = manifest.next_segment,

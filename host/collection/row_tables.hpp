@@ -25,9 +25,12 @@ class Locator {
 
   // Ascends with the place in the file.
   uint64_t packed() const {
-    uint64_t value = 0;
-    std::memcpy(&value, bytes_.data(), bytes_.size());
-    return value;
+    // Two overlapping loads, which unlike a copy of seven bytes stay in registers.
+    uint32_t low;
+    uint32_t high;
+    std::memcpy(&low, bytes_.data(), sizeof low);
+    std::memcpy(&high, &bytes_[3], sizeof high);
+    return low | uint64_t{high} << 24;
   }
   explicit operator bool() const { return packed() != 0; }
   uint64_t block_offset_bytes() const { return packed() >> 8; }

@@ -1,4 +1,6 @@
 # Tests of `vecstore bench`. The other Python files here are the benchmarks of scripts/bench.
+add_subdirectory(payloads)
+
 if(NOT TARGET vecstore_cli)
   return()
 endif()

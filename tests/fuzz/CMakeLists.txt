@@ -18,3 +18,6 @@ if(TARGET vecstore_cli)
   vecstore_add_fuzzer(vector_file vecstore_cli_input)
   vecstore_add_fuzzer(text_input vecstore_cli_input)
 endif()
+
+vecstore_add_fuzzer(manifest vecstore_collection)
+vecstore_add_fuzzer(segment vecstore_collection test_support)
