@@ -16,6 +16,9 @@ add_subdirectory(host)
 add_subdirectory(plugins)
 
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 
 if(VECSTORE_BUILD_TESTS)
   enable_testing()
