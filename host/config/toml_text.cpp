@@ -113,6 +113,7 @@ std::string suggest_toml_mend(std::string_view text, uint32_t line) {
   if (has("\u201C") || has("\u201D") || has("\u2018") || has("\u2019")) {
     return "replace the curly quotes with straight ones";
   }
+  if (text.starts_with("```")) return "remove the lines of backticks around the text";
   if (has("\u00A0")) return "replace the no-break space with a plain one";
   if (std::ranges::any_of(text, [](char byte) { return (byte & 0x80) != 0; })) {
     return cat(kSaveAsUtf8, ", and keep other characters than ASCII inside quotes or comments");

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 namespace vs {
 namespace {
-
-// More rows in one call are left for the next, since few of them would find room.
-constexpr size_t kMaxPrefetchRows = 1024;
 
 // Two neighbouring reads happen by chance.
 constexpr uint64_t kCallsBeforeReadahead = 3;
@@ -43,21 +39,34 @@ Reader::Reader(std::shared_ptr<Host> host)
 
 uint64_t Reader::prefetch(const std::shared_ptr<RowFile>& file, int64_t first_row, uint64_t count) {
   file->check_range(first_row, count);
-  std::array<int64_t, kMaxPrefetchRows> list;
-  const std::span rows(list.data(), std::min<uint64_t>(count, list.size()));
-  std::iota(rows.begin(), rows.end(), first_row);
-  return prefetch(file, rows);
+  return prefetch_slices(file, count,
+                         [&](uint64_t index) { return first_row + static_cast<int64_t>(index); });
 }
 
 uint64_t Reader::prefetch(const std::shared_ptr<RowFile>& file, std::span<const int64_t> rows) {
-  rows = rows.first(std::min(rows.size(), kMaxPrefetchRows));
-  for (size_t i = 0; i < rows.size(); ++i) file->check_range(rows[i], 1, static_cast<int64_t>(i));
+  return prefetch_slices(file, rows.size(), [&](uint64_t index) {
+    file->check_range(rows[index], 1, static_cast<int64_t>(index));
+    return rows[index];
+  });
+}
+
+uint64_t Reader::prefetch_slices(const std::shared_ptr<RowFile>& file, uint64_t count,
+                                 FunctionRef<int64_t(uint64_t index)> row_at) {
+  std::array<int64_t, PrefetchWindow::kSliceRows> list;
+  uint64_t taken = 0;
+  window_.begin_call();
   try {
-    return window_.add(file, rows);
+    while (taken < count && window_.make_room()) {
+      const std::span slice(list.data(), std::min<uint64_t>(count - taken, list.size()));
+      for (size_t i = 0; i < slice.size(); ++i) slice[i] = row_at(taken + i);
+      if (!window_.add(file, slice)) break;
+      taken += slice.size();
+    }
   } catch (...) {
     discard_all();
     throw;
   }
+  return taken;
 }
 
 void Reader::read(const std::shared_ptr<RowFile>& file, int64_t first_row, uint64_t count,

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "backend/pipeline.hpp"
+#include "base/function_ref.hpp"
 #include "store/prefetch_window.hpp"
 #include "store/read_ahead.hpp"
 #include "store/row_file.hpp"
@@ -47,6 +48,8 @@ class Reader {
     void end();
   };
 
+  uint64_t prefetch_slices(const std::shared_ptr<RowFile>& file, uint64_t count,
+                           FunctionRef<int64_t(uint64_t index)> row_at);
   void read_guessing(const std::shared_ptr<RowFile>& file, uint64_t first_row, uint64_t count,
                      std::byte* target);
   Streak& streak_for(const RowFile& file, uint64_t first_row);

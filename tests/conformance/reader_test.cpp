@@ -30,15 +30,16 @@ TEST_P(Prefetching, PrefetchedRowsAreRequestedOnce) {
 }
 
 TEST_P(Prefetching, TheWindowIsBoundedAndSlides) {
-  const vecstore::Host host = make_host({own_key("queue_depth=8"), "scan.readahead=0"});
-  const SampleFile sample(scratch_ / "rows", 400);
+  const vecstore::Host host = make_host({own_key("queue_depth=32"), "read.coalesce=false"});
+  const SampleFile sample(scratch_ / "rows", 2000, {.dimension = 16});
   const vecstore::File file = sample.open(host);
   vecstore::Reader reader(host);
-  const RowList rows = every(4, 100);
+  const RowList rows = every(2, 1000);
   size_t started = reader.prefetch(file, rows);
-  EXPECT_EQ(started, 8U);
+  EXPECT_EQ(started, 512U);
+  EXPECT_EQ(host.counters().requests, 32U);
   for (size_t done = 0; done < rows.size(); ++done) {
-    ASSERT_GT(started, done);
+    ASSERT_GT(host.counters().requests, done) << "it was not started before it was asked for";
     EXPECT_TRUE(sample.reads_right(reader, file, rows[done]));
     started += reader.prefetch(file, std::span(rows).subspan(started));
   }
@@ -53,8 +54,20 @@ TEST_P(Prefetching, RowsThatAreNeverClaimedMakeWay) {
   // Each round leaves one row behind, until they would have filled any window.
   for (int64_t row = 0; row < 800; row += 8) {
     ASSERT_EQ(reader.prefetch(file, row, 1) + reader.prefetch(file, row + 4, 1), 2U);
+    ASSERT_EQ(host.counters().requests, static_cast<uint64_t>(row / 4 + 2));
     EXPECT_TRUE(sample.reads_right(reader, file, row + 4));
   }
+}
+
+TEST_P(Prefetching, AFullWindowThatIsIgnoredOpensAgain) {
+  const vecstore::Host host = make_host({"read.coalesce=false"});
+  const SampleFile sample(scratch_ / "rows", 3000, {.dimension = 16});
+  const vecstore::File file = sample.open(host);
+  vecstore::Reader reader(host);
+  ASSERT_EQ(reader.prefetch(file, 0, 600), 512U);
+  EXPECT_EQ(reader.prefetch(file, 600, 1), 0U);
+  EXPECT_TRUE(sample.reads_right(reader, file, 1000, 2000));
+  EXPECT_EQ(reader.prefetch(file, 600, 1), 1U);
 }
 
 TEST_P(Prefetching, WithNoQueueToBeHadAReaderStillReads) {
