@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <unistd.h>
 #include <vecstore/vecstore.h>
 
 #include <exception>
@@ -24,6 +26,13 @@ std::vector<CommandEntry> command_table() {
   return table;
 }
 
+// If a standard descriptor were closed, the next file would get its number, and our output with it.
+void occupy_standard_descriptors() {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 int run(int argc, const char* const* argv) {
   const CommandEntry root{"vecstore", "Search vectors that do not fit in memory.", nullptr,
                           command_table()};
@@ -39,6 +48,7 @@ int run(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   using namespace vs::cli;
+  occupy_standard_descriptors();
   install_signal_handlers();
   try {
     return run(argc, argv);

@@ -92,6 +92,7 @@ class Import(CommandTest):
             )
             self.refused("import c a.npy", "writer")
             process.send_signal(number)
+            process.send_signal(number)  # as timeout(1) does
             process.stdin.close()  # as when the rest of a pipeline dies of the same signal
             self.assertEqual(process.wait(60), -number)
             self.assertEqual(snapshot("c"), before)
@@ -111,7 +112,7 @@ class Import(CommandTest):
 
 class Payloads(CommandTest):
     def test_come_back_from_get_and_search(self):
-        payloads = [b'say "\xc3\xa9"\t\x1b', b"", b"\xff\x00\xfeab"]
+        payloads = [b'say "\xc3\xa9"\r\t\x1b', b"", b"\xff\x00\xfeab"]
         save("a.npy", np.eye(3, dtype="f4"))
         write("p.txt", b"\xef\xbb\xbf" + b"\r\n".join(payloads) + b"\r\n\r\n")
         self.call("import c a.npy --payloads p.txt")
@@ -125,7 +126,7 @@ class Payloads(CommandTest):
         self.assertNotIn("payloads_base64", first)
         self.assertEqual(last["payloads_base64"], [binary["payload_base64"], None])
         table = self.call("search c a.npy -k 1")
-        self.assertIn('say "é"\\t\\x1b\n', table)
+        self.assertIn('say "é"\\x0d\\t\\x1b\n', table)
         self.assertIn("\\xff\\x00\\xfeab\n", table)
 
     def test_stay_with_their_rows_across_files_and_batches(self):

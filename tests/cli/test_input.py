@@ -145,6 +145,10 @@ class Tables(InputTest):
         self.assertIn("as the names of the columns", self.messages)
         self.assertEqual(self.report("info c")["rows"], 1)
 
+    def test_numbers_that_count_on_are_no_header(self):
+        self.load("a.csv", "0,1,2\n3,4,5\n")
+        self.assertEqual(self.report("info c")["rows"], 2)
+
     def test_what_is_ambiguous_is_asked_about(self):
         self.check_refusals(
             "a.csv",

@@ -50,7 +50,9 @@ inline void read_ids(File file, bool as_list) {
   try {
     cli::IdReader reader(std::move(file), as_list ? cli::IdReader::kList : cli::IdReader::kRows,
                          -1);
-    for (std::vector<int64_t> ids; reader.append_row(ids); ids.clear()) {
+    std::vector<int64_t> ids;
+    reader.read(as_list ? 5 : 0, ids);
+    for (; reader.append_row(ids); ids.clear()) {
       for (const int64_t id : ids) require(id >= -1);
     }
   } catch (const Error& error) {

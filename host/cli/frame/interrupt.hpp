@@ -1,5 +1,5 @@
-// Ctrl-C, SIGTERM and SIGHUP unwind the command, so that it leaves nothing half done. A second one
-// ends the process at once.
+// Ctrl-C, SIGTERM and SIGHUP unwind the command, so that it leaves nothing half done. Another one,
+// a second or more later, ends the process at once.
 #pragma once
 
 namespace vs::cli {

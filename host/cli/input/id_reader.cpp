@@ -190,7 +190,8 @@ void IdReader::read(size_t count, std::vector<int64_t>& ids) {
       if (!append_row(pending_)) return;
     }
     const size_t length = std::min(count - ids.size(), pending_.size() - pending_taken_);
-    ids.insert(ids.end(), &pending_[pending_taken_], &pending_[pending_taken_] + length);
+    const auto taken = std::span(pending_).subspan(pending_taken_, length);
+    ids.insert(ids.end(), taken.begin(), taken.end());
     pending_taken_ += length;
   }
 }

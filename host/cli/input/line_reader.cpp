@@ -32,20 +32,10 @@ void require_text(ByteStream& stream) {
 
 LineReader::LineReader(ByteStream& stream) : stream_(stream) {
   stream_.decode_text();
-  // The first line break tells the kind.
-  std::string_view text = stream_.peek(1);
-  size_t found = text.find_first_of("\r\n");
-  while (found == std::string_view::npos && text.size() <= kMaxLineBytes) {
-    const size_t searched = text.size();
-    text = stream_.peek(searched + 1);
-    if (text.size() == searched) return;
-    found = text.find_first_of("\r\n", searched);
-  }
-  if (found == std::string_view::npos) return;
-  constexpr size_t kLookaheadBytes = 3;  // some writers end lines with CR CR LF
-  const std::string_view ending =
-      stream_.peek(found + kLookaheadBytes).substr(found, kLookaheadBytes);
-  if (ending.find('\n') == std::string_view::npos) terminator_ = '\r';
+  constexpr size_t kSampleBytes = 512 * 1024;  // more than the longest row of numbers
+  const std::string_view text = stream_.peek(kSampleBytes);
+  if (text.find("\r\n") != std::string_view::npos) return;
+  if (std::ranges::count(text, '\r') > std::ranges::count(text, '\n')) terminator_ = '\r';
 }
 
 bool LineReader::next() {

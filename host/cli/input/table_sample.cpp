@@ -216,6 +216,7 @@ class TopFinder {
     if (!answer_.empty()) return answer_ == "yes";
     const SampleRow& row = rows_[index];
     if (!counts_columns(row, 0) || index + 1 == rows_.size()) return false;
+    if (rows_[index + 1].cells[0] == std::to_string(row.cells.size())) return false;  // counts on
     const bool stands_out = std::any_of(rows_.begin() + index + 1, rows_.end(), has_fraction);
     if (!stands_out && row.cells.size() < 3) return false;
     if (!stands_out || row.cells.size() < 4) {
