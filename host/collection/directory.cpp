@@ -63,6 +63,13 @@ void remove_file(const std::string& path) {
   if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno(errno, "remove it", path);
 }
 
+void sync_directory(const File& directory) {
+  // Some file systems cannot sync a directory, and say so with EINVAL.
+  if (TEMP_FAILURE_RETRY(fsync(directory.descriptor())) != 0 && errno != EINVAL) {
+    fail_errno(errno, "sync it", directory.path());
+  }
+}
+
 std::string parent_of(const std::string& path) {
   return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
 }
@@ -76,7 +83,7 @@ Directory::Created::Created(const std::string& path) {
   }
   for (auto next = innermost_first_.rbegin(); next != innermost_first_.rend(); ++next) {
     if (mkdir(next->c_str(), 0777) != 0 && errno != EEXIST) fail_errno(errno, "create it", *next);
-    File::open(parent_of(*next), O_RDONLY | O_DIRECTORY).sync();
+    sync_directory(File::open(parent_of(*next), O_RDONLY | O_DIRECTORY));
   }
 }
 
@@ -129,7 +136,9 @@ void Directory::publish(const Manifest& manifest, std::span<const File> new_file
   }
   const File draft =
       File::open(path_of(is_claimed_ ? kFirstDraft : kNextDraft), O_WRONLY | O_CREAT | O_TRUNC);
-  draft.write_at(0, encode_manifest(manifest));
+  const std::vector<std::byte> encoded = encode_manifest(manifest);
+  decode_manifest(encoded, draft.path());  // a fault of ours must not cost the last good manifest
+  draft.write_at(0, encoded);
   // Started together, the syncs share one commit of the file system's journal.
   for (const File& file : new_files)
     sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
@@ -141,6 +150,8 @@ void Directory::publish(const Manifest& manifest, std::span<const File> new_file
   if (rename(draft.path().c_str(), target.c_str()) != 0) fail_errno(errno, "replace it", target);
   is_claimed_ = false;
 }
+
+void Directory::sync() const { sync_directory(lock_.directory()); }
 
 void Directory::clear_debris(const Manifest& manifest) const {
   std::vector<std::string> debris = list_names(path_);

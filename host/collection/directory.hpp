@@ -34,7 +34,7 @@ class Directory {
   // Syncs `new_files`, then replaces the manifest. If this throws, nothing has been published.
   void publish(const Manifest& manifest, std::span<const File> new_files);
   // Makes the last `publish` durable.
-  void sync() const { lock_.directory().sync(); }
+  void sync() const;
 
   // Removes the files of ours that `manifest`, which is the latest, does not list.
   void clear_debris(const Manifest& manifest) const;

@@ -212,7 +212,10 @@ void Writer::merge() {
 }
 
 void Writer::commit_changes() {
-  if (!has_changes_) return;
+  if (!has_changes_) {
+    pending_.reset();  // left by a refused batch, with a number that a merge would overtake
+    return;
+  }
   has_lost_changes_ = true;  // building consumes the pending rows, whether or not it succeeds
   publish({}, build_pending());
   has_lost_changes_ = has_changes_ = false;

@@ -188,5 +188,23 @@ TEST_P(CrashTest, CancellingAtAnyReportLeavesNoDebris) {
 INSTANTIATE_TEST_SUITE_P(Changes, CrashTest, testing::ValuesIn(kScenarios),
                          [](const auto& scenario) { return scenario.param.name; });
 
+using RaceTest = CollectionTest;
+
+TEST_F(RaceTest, AMergeMayRemoveAnyFileThatAReaderIsAboutToOpen) {
+  const auto merge = [&] { write().merge(); };
+  const auto read = [&] {
+    const Collection collection = open();
+    collection.verify();
+    EXPECT_TRUE(read_all(collection) == make_rows(0, 20));
+  };
+  int skipped = 0;
+  do {
+    fs::remove_all(path_);
+    commit_rows(host_, path_, make_rows(0, 10));
+    commit_rows(host_, path_, make_rows(10, 10));
+  } while (interrupt_opening(path_, skipped++, merge, read));
+  EXPECT_GT(skipped, 12) << "opening and verifying each open three files of two segments";
+}
+
 }  // namespace
 }  // namespace vs::test

@@ -114,6 +114,7 @@ class Journal {
 
 std::function<int(DiskCall)>* g_decide = nullptr;
 Journal* g_journal = nullptr;
+std::function<void(std::string_view path)>* g_before_opening = nullptr;
 
 // Makes a system call unless it is to fail, and tells the journal if it succeeded.
 template <class Call, class Note>
@@ -134,6 +135,18 @@ DiskFaults::DiskFaults(std::function<int(DiskCall)> decide) {
 }
 DiskFaults::~DiskFaults() { delete std::exchange(g_decide, nullptr); }
 
+bool interrupt_opening(const std::string& directory, int skipped,
+                       const std::function<void()>& interruption,
+                       const std::function<void()>& work) {
+  std::function before = [&](std::string_view path) {
+    if (path.starts_with(directory) && skipped-- == 0) interruption();
+  };
+  g_before_opening = &before;
+  EXPECT_NO_THROW(work());
+  g_before_opening = nullptr;
+  return skipped < 0;
+}
+
 CrashStates crash_states(const std::string& directory, const std::function<void()>& work) {
   CrashStates states;
   Journal journal(directory);
@@ -151,6 +164,7 @@ CrashStates crash_states(const std::string& directory, const std::function<void(
 }  // namespace vs::test
 
 using vs::test::DiskCall;
+using vs::test::g_before_opening;
 using vs::test::intercept;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
@@ -162,6 +176,7 @@ VS_API int open(const char* path, int flags, ...) {
   const int mode = (flags & O_CREAT) != 0 ? va_arg(arguments, int) : 0;
   va_end(arguments);
   const auto call = [&] { return syscall(SYS_openat, AT_FDCWD, path, flags, mode); };
+  if (g_before_opening != nullptr) (*g_before_opening)(path);
   if ((flags & O_CREAT) == 0) return call();
   return intercept(DiskCall::kCreate, call, [&](auto& journal) { journal.opened(path, flags); });
 }

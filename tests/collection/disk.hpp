@@ -22,6 +22,12 @@ class DiskFaults {
   ~DiskFaults();
 };
 
+// Runs `interruption` once, when `work` has opened `skipped` files of `directory` and is about to
+// open the next. Returns whether it came to that.
+bool interrupt_opening(const std::string& directory, int skipped,
+                       const std::function<void()>& interruption,
+                       const std::function<void()>& work);
+
 struct CrashStates {
   std::set<Files> during;
   std::set<Files> after;

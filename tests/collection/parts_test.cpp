@@ -1,6 +1,7 @@
 // The parts of a collection whose edge cases, or whose savings, the public interface cannot show.
 #include <gtest/gtest.h>
 #include <lz4.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <numeric>
@@ -11,6 +12,7 @@
 #include "collection/live_rows.hpp"
 #include "collection/merge_policy.hpp"
 #include "collection/payload_writer.hpp"
+#include "collection/row_source.hpp"
 #include "collection/row_tables.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -160,6 +162,43 @@ TEST_P(PayloadWriterTest, FillsItsBlocksFromPayloadsThatComeOneByOne) {
 
 INSTANTIATE_TEST_SUITE_P(Both, PayloadWriterTest, testing::Values(Codec::kLz4, Codec::kDeflate),
                          [](const auto& codec) { return codec.index == 0 ? "Lz4" : "Deflate"; });
+
+TEST(RowSequenceTest, GathersFromFilesAndMemoryAtEveryDensity) {
+  constexpr uint32_t kWords = 256;  // in a row, each of them the row's number
+  constexpr uint32_t kRowCount = 60000;
+  const test::ScratchDir scratch;
+  File file = create_file(scratch / "rows");
+  ASSERT_EQ(ftruncate(file.descriptor(), off_t{kRowCount} * kWords * 4), 0);
+  std::vector<RowSource> sources(2);
+  for (uint32_t row = 1; row < kRowCount; row += row < 1000 ? 1 : 12) {
+    file.write_at(uint64_t{row} * kWords * 4,
+                  std::as_bytes(std::span(std::vector(kWords, row).data(), kWords)));
+    sources[0].live_rows.push_back(row);
+  }
+  std::vector<uint32_t> expected = sources[0].live_rows;
+  Settings settings;
+  settings.backend.plugin_dirs = {VECSTORE_BUILD_DIR "/lib/vecstore"};
+  const auto host = std::make_shared<Host>(settings, Log{}, Executor::Lent{});
+  sources[0].file = RowFile::open(host, std::move(file), {VS_F32, kWords, kRowCount, 0, kWords * 4},
+                                  {.role = FileRole::kScratch});
+  sources[1] = {.memory = Pages(2 * kWords * 4), .live_rows = {1}};
+  std::fill_n(sources[1].memory.as<uint32_t>() + kWords, kWords, expected.emplace_back(kRowCount));
+  const RowSequence rows(*host, kWords * 4, std::move(sources));
+
+  for (const auto& [first, end, step] : {std::array<uint32_t, 3>{0, 900, 3},
+                                         {0, rows.size(), 1},
+                                         {5, rows.size(), 500},
+                                         {rows.size() - 1, rows.size(), 1}}) {
+    std::vector<uint32_t> slots;
+    for (uint32_t slot = first; slot < end; slot += step) slots.push_back(slot);
+    std::vector<uint32_t> words(slots.size() * kWords);
+    rows.gather(slots, reinterpret_cast<std::byte*>(words.data()));
+    for (size_t i = 0; i < slots.size(); ++i) {
+      ASSERT_EQ(words[i * kWords], expected[slots[i]]);
+      ASSERT_EQ(words[i * kWords + kWords - 1], expected[slots[i]]);
+    }
+  }
+}
 
 TEST(RowTablesTest, FindsExactlyTheIdsThatAreThereHoweverTheyAreSpread) {
   std::mt19937_64 random(4);

@@ -98,6 +98,17 @@ TEST_F(WriterTest, ARefusedBatchChangesNothing) {
   EXPECT_EQ(open().info().highest_id, 4);
 }
 
+TEST_F(WriterTest, AMergeMayComeBetweenARefusedBatchAndTheNext) {
+  commit_rows(host_, path_, make_rows(0, 5));
+  commit_rows(host_, path_, make_rows(5, 5));
+  Writer writer = write();
+  EXPECT_TRUE(fails(VS_BAD_ARGUMENT, "NaN", [&] { writer.add(std::vector(kDimension, NAN)); }));
+  writer.merge();
+  add(writer, make_rows(10, 5));
+  writer.commit();
+  EXPECT_EQ(read_all(open()), make_rows(0, 15));
+}
+
 TEST_F(WriterTest, StoresEveryElementType) {
   for (const vs_dtype dtype : {VS_F32, VS_F16, VS_BF16, VS_I8, VS_U8}) {
     const std::string path = scratch_ / std::to_string(dtype);
