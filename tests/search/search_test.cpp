@@ -1,0 +1,248 @@
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "checks.hpp"
+#include "samples.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace vs::test {
+namespace {
+
+using vecstore::Collection;
+using vecstore::Results;
+using vecstore::SearchOptions;
+
+// Adds the rows in as many commits as there are `parts`, each holding that many rows.
+Collection import(const vecstore::Host& host, const std::string& path, const Sample& sample,
+                  vs_metric metric, vs_dtype dtype = VS_F32, std::vector<size_t> parts = {}) {
+  if (parts.empty()) parts = {sample.rows.size() / sample.dimension};
+  vecstore::Writer writer(host, path,
+                          {.dimension = sample.dimension, .dtype = dtype, .metric = metric});
+  size_t done = 0;
+  for (const size_t count : parts) {
+    writer.add(
+        {VS_F32, sample.row(std::exchange(done, done + count)).data(), count, sample.dimension});
+    writer.commit();
+  }
+  return {host, path};
+}
+
+Results search(const Collection& collection, const Sample& sample, uint32_t k,
+               const SearchOptions& options = {}) {
+  return collection.search({sample.queries, sample.dimension}, k, options);
+}
+
+// Also checks that every result found has the very score that brute force gives it.
+double recall(const Collection& collection, const Sample& sample, uint32_t k,
+              SearchOptions options = {}) {
+  const Results found = search(collection, sample, k, options);
+  options.exact = true;
+  const Results truth = search(collection, sample, k, options);
+  size_t right = 0, wanted = 0;
+  for (size_t query = 0; query < found.ids.size() / k; ++query) {
+    const std::vector<vecstore::Hit> hits = found.hits(query), best = truth.hits(query);
+    EXPECT_EQ(hits.size(), best.size());
+    wanted += best.size();
+    for (const vecstore::Hit& hit : hits) {
+      for (const vecstore::Hit& expected : best) right += static_cast<size_t>(hit == expected);
+    }
+  }
+  return static_cast<double>(right) / static_cast<double>(wanted);
+}
+
+struct Case {
+  const char* name;
+  Shape shape;
+  size_t row_count;
+  uint32_t dimension;
+  vs_metric metric;
+  vs_dtype dtype = VS_F32;
+};
+
+// Over 4096 rows there is a graph.
+constexpr Case kCases[] = {
+    {"Clusters", Shape::kClusters, 6000, 100, VS_L2},
+    {"LowRankCosine", Shape::kLowRank, 6000, 130, VS_COSINE, VS_F16},
+    {"LongTailsIp", Shape::kLongTails, 6000, 48, VS_IP},
+    {"Noise", Shape::kNoise, 5000, 64, VS_L2},
+    {"UntidyCosine", Shape::kUntidy, 5000, 40, VS_COSINE},
+    {"UntidyL2", Shape::kUntidy, 2000, 40, VS_L2},
+    {"UntidyIp", Shape::kUntidy, 2000, 40, VS_IP, VS_BF16},
+    {"NoiseIp", Shape::kNoise, 2000, 200, VS_IP},
+    {"LongTailsL2", Shape::kLongTails, 2000, 48, VS_L2},
+    {"FarOffL2", Shape::kFarOff, 2000, 64, VS_L2},
+    {"FarOffIp", Shape::kFarOff, 2000, 64, VS_IP},
+    {"BytesL2", Shape::kBytes, 2000, 96, VS_L2, VS_U8},
+    {"BytesCosine", Shape::kBytes, 2000, 96, VS_COSINE, VS_I8},
+    {"OneDimension", Shape::kNoise, 2000, 1, VS_L2},
+    {"OneDimensionCosine", Shape::kNoise, 500, 1, VS_COSINE},
+    {"TwoDimensionsIp", Shape::kNoise, 2000, 2, VS_IP},
+    {"PastABlock", Shape::kClusters, 400, 1025, VS_COSINE},
+    {"MostDimensions", Shape::kClusters, 130, VS_MAX_DIMENSION, VS_L2},
+};
+
+class Recall : public testing::TestWithParam<Case> {};
+INSTANTIATE_TEST_SUITE_P(Shapes, Recall, testing::ValuesIn(kCases),
+                         [](const auto& given) { return given.param.name; });
+
+TEST_P(Recall, IsHighByDefault) {
+  const Case& given = GetParam();
+  const Sample sample(given.shape, given.row_count, given.dimension);
+  const ScratchDir dir;
+  const Collection collection =
+      import(vecstore::Host(), dir / "c", sample, given.metric, given.dtype);
+  EXPECT_GE(recall(collection, sample, 10), 0.97);
+  EXPECT_GE(recall(collection, sample, 100), 0.97);
+}
+
+class Search : public testing::Test {
+ protected:
+  ScratchDir dir_;
+  vecstore::Host host_ = host_with({"index.ef_construction=32"});
+};
+
+TEST_F(Search, ExactlyMatchesDoublePrecision) {
+  const Sample sample(Shape::kLongTails, 500, 37, 3);
+  for (const vs_metric metric : {VS_L2, VS_IP, VS_COSINE}) {
+    const auto collection =
+        import(host_, dir_ / std::to_string(metric), sample, metric, VS_F32, {300, 200});
+    const Results results = search(collection, sample, 20, {.exact = true, .threads = 2});
+    EXPECT_EQ(results.vectors_read, 500U);
+    for (size_t query = 0; query < 3; ++query) {
+      const double sign = metric == VS_L2 ? 1 : -1;
+      std::set<std::pair<double, int64_t>> ranked;
+      for (int64_t row = 0; row < 500; ++row) {
+        ranked.emplace(sign * true_score(metric, sample.query(query), sample.row(row)), row);
+      }
+      auto expected = ranked.begin();
+      for (size_t place = query * 20; place < (query + 1) * 20; ++place, ++expected) {
+        ASSERT_EQ(results.ids[place], expected->second);
+        ASSERT_NEAR(results.scores[place], sign * expected->first,
+                    1e-5 * std::abs(expected->first));
+      }
+    }
+  }
+}
+
+TEST_F(Search, FiltersWithoutLosingRecall) {
+  const Sample sample(Shape::kLowRank, 9000, 24);
+  const Collection collection = import(host_, dir_ / "c", sample, VS_L2);
+  for (const int64_t one_in : {2, 9, 400}) {
+    const auto passes = [=](int64_t id) { return id % one_in == 1; };
+    std::vector<int64_t> allowed;
+    for (int64_t id = 1; id < 9500; id += one_in) allowed.push_back(id);
+    for (const SearchOptions& options :
+         {SearchOptions{.allowed_ids = allowed}, SearchOptions{.filter = passes}}) {
+      EXPECT_GE(recall(collection, sample, 10, options), 0.97) << one_in;
+      const Results results = search(collection, sample, 10, options);
+      EXPECT_TRUE(std::all_of(results.ids.begin(), results.ids.end(), passes));
+    }
+  }
+  for (const int64_t left : {0, 1, 9}) {
+    const Results results =
+        search(collection, sample, 10, {.filter = [=](int64_t id) { return id < left; }});
+    EXPECT_EQ(results.hits().size(), static_cast<size_t>(left));
+    EXPECT_EQ(results.vectors_read, 30U * left);
+  }
+
+  // The filter is asked about rows near the query, not about all: so there was a walk.
+  std::set<int64_t> asked;
+  collection.search(sample.query(0), 10,
+                    {.filter = [&](int64_t id) { return asked.insert(id), true; }});
+  EXPECT_LT(asked.size(), 900U);
+}
+
+TEST_F(Search, ReadsOneShortlistForAllSegments) {
+  const Sample sample(Shape::kLowRank, 9000, 256);
+  const Collection split = import(host_, dir_ / "c", sample, VS_L2, VS_F32, {1, 4400, 99, 4500});
+  ASSERT_EQ(split.info().segment_count, 4U);
+  EXPECT_GE(recall(split, sample, 50), 0.97);
+  EXPECT_LT(search(split, sample, 50).vectors_read, 30U * 95);
+  EXPECT_EQ(search(split, sample, 50, {.oversample = 1.5F}).vectors_read, 30U * 75);
+}
+
+TEST_F(Search, AsksForFarLessThanTheReferenceRecipe) {
+  const Sample sample(Shape::kClusters, 4500, 256);
+  const vecstore::Host reference({.config_file = VECSTORE_SOURCE_DIR "/configs/reference.toml",
+                                  .overrides = {"index.ef_construction=32"}});
+  const Collection plain = import(reference, dir_ / "plain", sample, VS_L2);
+  const Results baseline = search(plain, sample, 20);
+  EXPECT_EQ(baseline.vectors_read, 30U * 70);
+  EXPECT_EQ(baseline.requests, baseline.vectors_read);
+  const double baseline_recall = recall(plain, sample, 20);
+  EXPECT_GE(baseline_recall, 0.85);
+
+  const Collection tuned = import(host_with({"index.ef_construction=32", "backend.order=builtin"}),
+                                  dir_ / "tuned", sample, VS_L2);
+  EXPECT_GE(recall(tuned, sample, 20), std::min(baseline_recall, 0.98));
+  EXPECT_LT(search(tuned, sample, 20).requests, baseline.requests / 3);
+}
+
+TEST_F(Search, ObeysTheExpertsOptions) {
+  const Sample sample(Shape::kNoise, 9000, 24);
+  const Collection collection = import(host_, dir_ / "c", sample, VS_L2);
+  EXPECT_LT(recall(collection, sample, 10, {.ef = 10}),
+            recall(collection, sample, 10, {.ef = 150}) - 0.1);
+  EXPECT_EQ(recall(collection, sample, 10, {.ef = 9000, .epsilon = 8}), 1);
+  EXPECT_EQ(search(collection, sample, 10, {.epsilon = 0}).hits().size(), 10U);
+  EXPECT_LT(search(collection, sample, 10, {.epsilon = 0.5F}).vectors_read,
+            search(collection, sample, 10).vectors_read / 2);
+  EXPECT_EQ(collection.search(sample.query(0), 10'000).hits().size(), 9000U);
+  expect_error(VS_BAD_ARGUMENT, "ef is -2", [&] { search(collection, sample, 1, {.ef = -2}); });
+  expect_error(VS_BAD_ARGUMENT, "epsilon is",
+               [&] { search(collection, sample, 1, {.epsilon = -3}); });
+  expect_error(VS_BAD_ARGUMENT, "oversample is",
+               [&] { search(collection, sample, 1, {.oversample = 0.5F}); });
+}
+
+TEST_F(Search, GivesTiesToTheSmallerId) {
+  Sample same(Shape::kNoise, 4200, 5, 1);
+  std::fill(same.rows.begin(), same.rows.end(), 0.25F);
+  const std::vector<int64_t> first = {0, 1, 2};
+  EXPECT_EQ(search(import(host_, dir_ / "same", same, VS_L2), same, 3).ids, first);
+
+  Sample zero_query(Shape::kClusters, 2000, 5, 1);
+  std::fill(zero_query.queries.begin(), zero_query.queries.end(), 0.0F);
+  const Results results =
+      search(import(host_, dir_ / "zero", zero_query, VS_COSINE), zero_query, 3);
+  EXPECT_EQ(results.ids, first);
+  EXPECT_EQ(results.scores, std::vector<float>(3));
+  EXPECT_EQ(results.vectors_read, 3U);
+}
+
+TEST_F(Search, CopesWithHugeAndTinyValues) {
+  for (const auto& [metric, factor] : {std::pair<vs_metric, float>{VS_COSINE, 1e30F},
+                                       {VS_COSINE, 1e-30F},
+                                       {VS_L2, 1e12F},
+                                       {VS_L2, 1e17F},
+                                       {VS_IP, 1e-15F}}) {
+    Sample sample(Shape::kClusters, 600, 20);
+    for (float& value : sample.rows) value *= factor;
+    for (float& value : sample.queries) value *= factor;
+    const ScratchDir dir;
+    EXPECT_GE(recall(import(host_, dir / "c", sample, metric), sample, 10), 0.97) << factor;
+  }
+}
+
+class ConcurrentSearch : public OnEachBackend {};
+INSTANTIATE_TEST_SUITE_P(Backends, ConcurrentSearch, backends(), backend_name);
+
+TEST_P(ConcurrentSearch, GivesTheSameResultsAsBuiltin) {
+  const Sample sample(Shape::kClusters, 1500, 150);
+  const ScratchDir dir;
+  const Collection builtin =
+      import(host_with({"backend.order=builtin"}), dir / "c", sample, VS_L2, VS_F32, {1000, 500});
+  const Results expected = search(builtin, sample, 25);
+  for (const char* setting :
+       {"search.overlap=true", "search.overlap=false", "read.coalesce=false"}) {
+    const Results results =
+        search(Collection(host(setting), dir / "c"), sample, 25, {.threads = 3});
+    EXPECT_EQ(results.ids, expected.ids) << setting;
+    EXPECT_EQ(results.scores, expected.scores) << setting;
+    EXPECT_EQ(results.vectors_read, expected.vectors_read) << setting;
+  }
+}
+
+}  // namespace
+}  // namespace vs::test
