@@ -23,6 +23,7 @@ TEST_P(Guest, ReadsWorkOnBothSidesOfAFork) {
   std::optional<vecstore::Host> host = make_host();
   std::optional<vecstore::File> file = sample.open(*host);
   std::optional<vecstore::Reader> reader(*host);
+  file->evict();  // so that a backend with threads starts them now, and not as the fork comes
   ASSERT_TRUE(sample.reads_right(*file));
   for (int64_t row = 200; row < 220; ++row) ASSERT_TRUE(sample.reads_right(*reader, *file, row));
   const RowList rows = every(5, 30);

@@ -1,2 +1,4 @@
-vecstore_add_test(store_test SOURCES store_test.cpp LIBRARIES test_guest vecstore_store)
+vecstore_add_test(store_test
+  SOURCES fault_test.cpp store_test.cpp
+  LIBRARIES test_guest test_seam vecstore_store)
 vecstore_add_test(store_allocation_test SOURCES allocation_test.cpp LIBRARIES test_guest)
