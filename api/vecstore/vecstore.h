@@ -9,11 +9,11 @@
  * - The library never throws, prints, exits or installs a signal handler. Callbacks must not throw.
  * - A struct that starts with `size` only ever grows at its end. Fill options with their init
  *   function, or pass NULL for the defaults. Set `size` yourself in all others.
- * - A pointer, given to a function or to a callback, is valid until that call returns, unless stated
- *   otherwise. Strings in a result live as long as the handle that gave them.
+ * - A pointer, given to a function or to a callback, is valid until that call returns, unless
+ * stated otherwise. Strings in a result live as long as the handle that gave them.
  * - Handles may be closed in any order, but not during another call on them. Closing NULL is fine.
- * - Hosts, files and collections may be shared between threads and used after fork. A writer belongs
- *   to one thread at a time, and to the process that opened it; a reader to one thread.
+ * - Hosts, files and collections may be shared between threads and used after fork. A writer
+ * belongs to one thread at a time, and to the process that opened it; a reader to one thread.
  * - Callbacks run on the calling thread unless stated otherwise, and may call the library. One that
  *   returns int32_t stops the work with VS_CANCELLED by returning anything but 0. */
 #ifndef VECSTORE_VECSTORE_H
@@ -350,8 +350,8 @@ VS_API vs_status vs_collection_get(vs_collection* collection, const int64_t* ids
 typedef int32_t (*vs_payload_fn)(void* context, uint64_t position, const void* data,
                                  uint64_t bytes);
 
-/* Passes the payload of each id to the callback, in any order; it is empty if none was stored. An id
- * of -1 is skipped, so results can be passed as they are. Any other that is not live is
+/* Passes the payload of each id to the callback, in any order; it is empty if none was stored. An
+ * id of -1 is skipped, so results can be passed as they are. Any other that is not live is
  * VS_NOT_FOUND. */
 VS_API vs_status vs_collection_payloads(vs_collection* collection, const int64_t* ids,
                                         uint64_t count, vs_payload_fn callback, void* context,
@@ -375,8 +375,8 @@ VS_API vs_status vs_collection_evict(vs_collection* collection, uint64_t* cached
 
 /* ---- The writer of a collection ---- */
 
-/* Changes apply in the order of the calls, and nobody sees them before a commit. A call refused with
- * VS_BAD_ARGUMENT changes nothing. After any other failure the writer can only be closed. */
+/* Changes apply in the order of the calls, and nobody sees them before a commit. A call refused
+ * with VS_BAD_ARGUMENT changes nothing. After any other failure the writer can only be closed. */
 typedef struct vs_writer vs_writer;
 
 /* For a collection that exists, each of dimension, dtype and metric is 0 or must match. A new one
@@ -401,6 +401,10 @@ VS_API vs_status vs_writer_open(vs_host* host, const char* directory,
                                 vs_error* error);
 /* Discards what was not committed. */
 VS_API void vs_writer_close(vs_writer* writer);
+
+/* Describes the last commit, without loading its index; `backend` is "". A new collection has
+ * generation 0 until its first commit. */
+VS_API vs_status vs_writer_describe(vs_writer* writer, vs_collection_info* info, vs_error* error);
 
 typedef struct vs_add_batch {
   uint32_t size;

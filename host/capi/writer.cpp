@@ -63,6 +63,12 @@ vs_status vs_writer_open(vs_host* host, const char* directory, const vs_writer_o
 
 void vs_writer_close(vs_writer* writer) { delete writer; }
 
+vs_status vs_writer_describe(vs_writer* writer, vs_collection_info* info, vs_error* error) {
+  return vs::guarded(error, [&] {
+    vs::write_sized(info, vs::required(writer, "writer").writer.describe(), "info");
+  });
+}
+
 vs_status vs_writer_add(vs_writer* writer, vs_add_batch* batch, vs_error* error) {
   return change(writer, error, [&](auto& target) {
     vs_add_batch rows = vs::read_sized(batch, vs_add_batch{}, "batch");

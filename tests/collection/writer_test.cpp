@@ -39,6 +39,22 @@ TEST_F(WriterTest, NobodySeesChangesBeforeTheCommit) {
   EXPECT_EQ(first.latest().info().deleted_count, 11);
 }
 
+TEST_F(WriterTest, DescribesTheLastCommit) {
+  Writer writer = write();
+  vs_collection_info info{.size = sizeof info};
+  ASSERT_EQ(vs_writer_describe(writer.handle(), &info, nullptr), VS_OK);
+  EXPECT_EQ(info.generation, 0);
+  EXPECT_EQ(info.dimension, kDimension);
+
+  add(writer, make_rows(0, 10));
+  writer.commit();
+  add(writer, make_rows(5, 20));
+  ASSERT_EQ(vs_writer_describe(writer.handle(), &info, nullptr), VS_OK);
+  EXPECT_EQ(info.row_count, 10);
+  EXPECT_EQ(info.highest_id, 9);
+  EXPECT_EQ(info.index_bytes, open().info().index_bytes);
+}
+
 TEST_F(WriterTest, ClosingDiscardsWhatWasNotCommitted) {
   commit_rows(host_, path_, make_rows(0, 10));
   const Files before = read_files(path_);
