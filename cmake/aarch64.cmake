@@ -1,0 +1,15 @@
+# A toolchain file for 64-bit ARM: Debian's cross compiler, and libraries unpacked under
+# VECSTORE_SYSROOT. scripts/test-aarch64 prepares them.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES VECSTORE_SYSROOT)
+set(CMAKE_FIND_ROOT_PATH ${VECSTORE_SYSROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+
+set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,${VECSTORE_SYSROOT}/usr/lib/aarch64-linux-gnu)
