@@ -9,8 +9,8 @@
 namespace vs {
 namespace {
 
-// Sums of squares of elements up to this size are finite in every dimension.
-constexpr float kLargestElement = 1e15F;
+// Squared distances between vectors up to this long are finite in single precision.
+constexpr double kLongest = 1e18;
 
 // Slower than the kernel, but nothing overflows or vanishes.
 double norm2_in_doubles(const float* vector, uint32_t dimension) {
@@ -29,17 +29,12 @@ Rotation::Rotation(uint32_t dimension, uint32_t width, vs_metric metric, const u
 bool Rotation::apply(float* vector) const {
   std::fill(vector + dimension_, vector + width_, 0.0F);
   double norm2 = FloatKernel(VS_IP)(vector, vector, width_);
-  const bool extreme = !(norm2 > 1e-25 && norm2 < kLargestElement * kLargestElement);
-  if (extreme) norm2 = norm2_in_doubles(vector, dimension_);
+  if (!(norm2 > 1e-25 && norm2 < kLongest * kLongest)) norm2 = norm2_in_doubles(vector, dimension_);
   if (norm2 == 0) return false;
 
-  if (metric_ == VS_COSINE) {
-    const double factor = 1 / std::sqrt(norm2);
+  if (metric_ == VS_COSINE || norm2 > kLongest * kLongest) {
+    const double factor = (metric_ == VS_COSINE ? 1 : kLongest) / std::sqrt(norm2);
     for (uint32_t i = 0; i < dimension_; ++i) vector[i] = static_cast<float>(vector[i] * factor);
-  } else if (extreme) {
-    for (uint32_t i = 0; i < dimension_; ++i) {
-      vector[i] = std::clamp(vector[i], -kLargestElement, kLargestElement);
-    }
   }
 
   // A Hadamard transform needs a power of two, so the rounds take turns at the two ends.

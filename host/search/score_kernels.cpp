@@ -23,9 +23,15 @@ template <class Element>
 HWY_INLINE Vector widen(const std::byte* source) {
   const Floats d;
   const hn::Rebind<Element, Floats> stored;
-  Element aligned[kLanes];  // the compiler folds this copy into one unaligned load
-  std::memcpy(aligned, source, sizeof aligned);
-  const auto lanes = hn::LoadU(stored, aligned);
+#if HWY_TARGET == HWY_SCALAR
+  Element aligned;
+  std::memcpy(&aligned, source, sizeof aligned);
+  const auto lanes = hn::LoadU(stored, &aligned);
+#else
+  const hn::Repartition<uint8_t, decltype(stored)> bytes;
+  const auto lanes =
+      hn::BitCast(stored, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(source)));
+#endif
   if constexpr (std::is_same_v<Element, float>) {
     return lanes;
   } else if constexpr (std::is_same_v<Element, int32_t>) {

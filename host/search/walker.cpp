@@ -7,6 +7,19 @@ namespace {
 
 constexpr uint32_t kSeedCells = 4;
 
+// A step takes several rows, so that the cache misses for all their links overlap. In a wide beam
+// it is unlikely that one of them would have pushed another out.
+constexpr uint32_t kMostRowsPerStep = 4;
+constexpr uint32_t kWidthPerRow = 10;
+
+// Appends the row at `end` if it is new, without a branch, since that cannot be predicted.
+uint32_t* mark(uint64_t* seen_bits, uint32_t row, uint32_t* end) {
+  const uint64_t word = seen_bits[row / 64];
+  seen_bits[row / 64] = word | uint64_t{1} << row % 64;
+  *end = row;
+  return end + (~word >> row % 64 & 1);
+}
+
 }  // namespace
 
 Walker::Walker(const Index& index, vs_metric metric)
@@ -23,38 +36,47 @@ void Walker::start() {
   estimator_.start(query_.data());
 }
 
-void Walker::visit(std::span<const uint32_t> rows) {
-  if (fresh_.size() < rows.size()) fresh_.resize(rows.size());
-  if (seen_.size() < seen_count_ + rows.size()) seen_.resize(2 * (seen_count_ + rows.size()));
+void Walker::make_room(size_t row_count) {
+  if (fresh_.size() < row_count) fresh_.resize(row_count);
+  if (seen_.size() < seen_count_ + row_count) seen_.resize(2 * (seen_count_ + row_count));
+}
 
-  // Without a branch, since whether a row is new cannot be predicted.
-  uint32_t* fresh = fresh_.data();
-  uint64_t* seen_bits = seen_bits_.data();
-  size_t count = 0;
-  for (const uint32_t row : rows) {
-    const uint64_t word = seen_bits[row / 64];
-    fresh[count] = row;
-    count += ~word >> row % 64 & 1;
-    seen_bits[row / 64] = word | uint64_t{1} << row % 64;
-  }
-  for (size_t i = 0; i < count; ++i) index_->codes().prefetch(fresh[i]);
-  estimator_.estimate({fresh, count}, seen_.data() + seen_count_);
+void Walker::estimate_fresh(size_t count) {
+  estimator_.estimate({fresh_.data(), count}, seen_.data() + seen_count_);
   seen_count_ += count;
 }
 
-void Walker::follow_links(uint32_t row, uint32_t level, bool adjacent) {
-  const uint32_t row_count = index_->codes().count;
-  const uint32_t* links = index_->graph().links(row, level);
-  const uint32_t degree = index_->graph().degree(level);
+void Walker::visit(std::span<const uint32_t> rows) {
+  make_room(rows.size());
+  uint32_t* end = fresh_.data();
+  for (const uint32_t row : rows) end = mark(seen_bits_.data(), row, end);
+  for (const uint32_t* row = fresh_.data(); row != end; ++row) index_->codes().prefetch(*row);
+  estimate_fresh(end - fresh_.data());
+}
 
-  // An empty place stands for the row itself, which has been seen.
-  uint32_t rows[kMaxDegree + 2];
-  size_t count = 0;
-  for (; count < degree; ++count) rows[count] = links[count] < row_count ? links[count] : row;
-  if (adjacent && row > 0) rows[count++] = row - 1;
-  if (adjacent && row + 1 < row_count) rows[count++] = row + 1;
-  steps_.push_back(static_cast<uint32_t>(seen_count_));
-  visit({rows, count});
+void Walker::step(const WalkOptions& options) {
+  const Codes codes = index_->codes();
+  const uint32_t degree = index_->graph().degree(options.level);
+  const uint32_t most = std::clamp(options.width / kWidthPerRow, 1U, kMostRowsPerStep);
+  make_room(most * (degree + 2));
+
+  uint64_t* const seen_bits = seen_bits_.data();
+  uint32_t* end = fresh_.data();
+  for (uint32_t taken = 0; taken < most && !is_settled(); ++taken) {
+    const uint32_t row = frontier_.front().row();
+    std::pop_heap(frontier_.begin(), frontier_.end(), std::greater());
+    frontier_.pop_back();
+    const uint32_t* const begin = end;
+    steps_.push_back(static_cast<uint32_t>(seen_count_ + (begin - fresh_.data())));
+    for (const uint32_t link : std::span(index_->graph().links(row, options.level), degree)) {
+      if (link >= codes.count) break;
+      end = mark(seen_bits, link, end);
+    }
+    if (options.adjacent && row > 0) end = mark(seen_bits, row - 1, end);
+    if (options.adjacent && row + 1 < codes.count) end = mark(seen_bits, row + 1, end);
+    for (const uint32_t* fresh = begin; fresh != end; ++fresh) codes.prefetch(*fresh);
+  }
+  estimate_fresh(end - fresh_.data());
 }
 
 uint32_t Walker::enter(FunctionRef<bool(uint32_t row)> is_linked) {

@@ -73,7 +73,13 @@ class Walker {
   Estimator& estimator() { return estimator_; }
 
  private:
-  void follow_links(uint32_t row, uint32_t level, bool adjacent);
+  // Follows the links of the best few rows of the frontier.
+  void step(const WalkOptions& options);
+  void make_room(size_t row_count);
+  void estimate_fresh(size_t count);
+  bool is_settled() const {
+    return frontier_.empty() || frontier_.front().distance() > beam_.value();
+  }
 
   const Index* index_;
   std::vector<float> query_;
@@ -85,7 +91,7 @@ class Walker {
   size_t seen_count_ = 0;
   std::vector<uint32_t> steps_;
   std::vector<uint32_t> seeds_;
-  std::vector<uint32_t> fresh_;
+  std::vector<uint32_t> fresh_;   // marked as seen, but not estimated yet
   std::vector<Ranked> frontier_;  // a heap, the most promising on top
 };
 
@@ -106,14 +112,8 @@ float Walker::walk(const WalkOptions& options, const Rules& rules) {
       frontier_.emplace_back(rank, row);
       std::push_heap(frontier_.begin(), frontier_.end(), std::greater());
     }
-    if (frontier_.empty() || frontier_.front().distance() > beam_.value() ||
-        seen_count_ > options.most_seen) {
-      return beam_.value();
-    }
-    const uint32_t row = frontier_.front().row();
-    std::pop_heap(frontier_.begin(), frontier_.end(), std::greater());
-    frontier_.pop_back();
-    follow_links(row, level, options.adjacent);
+    if (is_settled() || seen_count_ > options.most_seen) return beam_.value();
+    step(options);
   }
 }
 

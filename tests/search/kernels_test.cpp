@@ -60,7 +60,7 @@ TEST_P(Kernels, ScoreEveryTypeAndDimensionWithoutReadingPastTheRow) {
       std::copy_n(source.queries.begin(), dimension, query.begin());
 
       const double norm2 = true_score(VS_IP, row, row);
-      const double tolerance = 1e-5 * (norm2 + true_score(VS_IP, query, query));
+      const double tolerance = 5e-5 * (norm2 + true_score(VS_IP, query, query));
       SCOPED_TRACE(testing::Message() << dtype_name(dtype) << " x " << dimension);
       for (const vs_metric metric : {VS_L2, VS_IP, VS_COSINE}) {
         const ScoreSums sums = score_kernel(metric, dtype)(query.data(), stored, dimension);

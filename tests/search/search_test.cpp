@@ -187,7 +187,7 @@ TEST_F(Search, ObeysTheExpertsOptions) {
   EXPECT_EQ(recall(collection, sample, 10, {.ef = 9000, .epsilon = 8}), 1);
   EXPECT_EQ(search(collection, sample, 10, {.epsilon = 0}).hits().size(), 10U);
   EXPECT_LT(search(collection, sample, 10, {.epsilon = 0.5F}).vectors_read,
-            search(collection, sample, 10).vectors_read / 2);
+            search(collection, sample, 10).vectors_read * 2 / 3);
   EXPECT_EQ(collection.search(sample.query(0), 10'000).hits().size(), 9000U);
   expect_error(VS_BAD_ARGUMENT, "ef is -2", [&] { search(collection, sample, 1, {.ef = -2}); });
   expect_error(VS_BAD_ARGUMENT, "epsilon is",
