@@ -10,3 +10,6 @@ check_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h VECSTORE_XXHASH_DISPA
 if(VECSTORE_XXHASH_DISPATCH)
   target_compile_definitions(vecstore_base PRIVATE VECSTORE_XXHASH_DISPATCH)
 endif()
+
+# An object of its own, so that a fuzzer can link another checksum in its place.
+set_source_files_properties(checksum.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

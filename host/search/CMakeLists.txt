@@ -14,5 +14,6 @@ target_compile_options(vecstore_search PRIVATE -fno-math-errno)
 # AVX3_DL has a vector popcount.
 target_compile_definitions(vecstore_search PUBLIC HWY_WANT_AVX3_DL
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-# Unoptimised, they would slow every test down.
-set_source_files_properties(code_kernels.cpp score_kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# Unoptimised, they would slow every test down. Each includes itself once for every target.
+set_source_files_properties(code_kernels.cpp score_kernels.cpp PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,7 +1,7 @@
 // Zero-copy reads from a mapping. Starting a read is advising the kernel of it, and its completion
 // is a pointer: the wait, if any, comes when the host first looks at the bytes.
 //
-// MADV_RANDOM is never used, because it makes a file's pages the first to be evicted.
+// MADV_RANDOM makes a file's pages the first to be evicted, so only prefetch = "off" uses it.
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -110,7 +110,11 @@ class Store final : public vs_store {
   }
 
   std::unique_ptr<vs_store_file> attach(const vs_store_file_setup& setup) override {
-    return std::make_unique<File>(setup);
+    auto file = std::make_unique<File>(setup);
+    // Or each fault would read around its page: a prefetch too, and a wasteful one.
+    if (prefetch == Prefetch::kOff)
+      madvise(file->mapping.data(), file->mapping.size(), MADV_RANDOM);
+    return file;
   }
 
   std::unique_ptr<vs_store_queue> make_queue(uint32_t depth, std::span<std::byte> arena) override;

@@ -64,11 +64,11 @@ def merging(harness: Harness) -> Iterator[None]:
 
 
 def serve(harness: Harness, contenders: Sequence[str], *plot: object) -> dict[str, Result]:
-    """A load test, which starts cold and fills the cache, then one stream of other queries."""
+    """A load test, which also fills the cache, then one stream of other queries."""
     collection, source = harness.collection(NAME), harness.data_set(NAME)
     queries = source / ("queries.npy" if harness.quick else "load_queries.npy")
     load = ("-k", 100, "--seconds", harness.seconds(2), *compare(*contenders), *plot)
-    trials = harness.bench("load", collection, queries, *load)
+    trials = harness.bench("load", collection, queries, "--cache", "as-is", *load)
     # In reverse, so that the last contender, mmap, finds the cache as it left it.
     stream = ("-k", 100, "--cache", "as-is", "--limit", 500, *compare(*reversed(contenders)))
     return {

@@ -21,6 +21,7 @@ from data_sets import Floats, RowNumbers
 PEERS = ("faiss", "diskann", "lancedb")
 # Between evictions, in a cold batch. A longer batch would soon be served from the page cache.
 COLD_BATCH_QUERIES = 32
+TUNING_STEP_QUERIES = 20
 
 Setting = dict[str, Any]
 Ladder = list[Setting]  # Settings in rising order of effort and recall.
@@ -46,9 +47,9 @@ class Index(Protocol):
 
 
 def efforts(lowest: int, highest: int) -> list[int]:
-    """Whole numbers about 7% apart."""
-    steps = int(np.log(highest / lowest) / np.log(1.07)) + 1
-    return sorted({round(lowest * 1.07**step) for step in range(steps)})
+    """Whole numbers about 2% apart."""
+    steps = int(np.log(highest / lowest) / np.log(1.02)) + 1
+    return sorted({round(lowest * 1.02**step) for step in range(steps)})
 
 
 def make_index(peer: str, data_set: Path, threads: int) -> Index:
@@ -83,7 +84,15 @@ def tune(index: Index, queries: Floats, truth: RowNumbers, k: int, goal: float) 
     """The lowest rung of each ladder that reaches the goal, found from below in growing steps."""
 
     def reaches(setting: Setting) -> bool:
-        return recall(index.search(queries, k, setting), truth) >= goal
+        # Gives up as soon as the misses so far are more than all the queries may have.
+        allowed_misses = (1 - goal) * len(queries)
+        for first in range(0, len(queries), TUNING_STEP_QUERIES):
+            part = slice(first, first + TUNING_STEP_QUERIES)
+            found = index.search(queries[part], k, setting)
+            allowed_misses -= (1 - recall(found, truth[part])) * len(found)
+            if allowed_misses < -1e-9:
+                return False
+        return True
 
     finalists = []
     for ladder in index.ladders(k):

@@ -7,6 +7,7 @@ import argparse
 import dataclasses
 import json
 import shutil
+import signal
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -58,17 +59,21 @@ def run_step(harness: Harness, part: str, name: str, *, again: bool) -> bool:
     if record.exists() and not again and json.loads(record.read_text())["finished"]:
         return True
     print(f"== {part} {name}", flush=True)
-    started, rows, finished = time.monotonic(), [], True
+    started, rows, finished = time.monotonic(), [], False
     try:
         for row in PARTS[part].rows(harness, *([name] if name else [])):
             rows.append(row)
             print(line(row), flush=True)
+        finished = True
     except Unmeasurable as cause:
         rows.append(Row("Not measured", str(cause).replace(f"{harness.data}/", "")))
         print(line(rows[-1]))
-        finished = False
-    kept = {"finished": finished, "rows": [dataclasses.asdict(row) for row in rows]}
-    record.write_text(json.dumps(kept))
+    except KeyboardInterrupt:
+        rows.append(Row("Not measured", "the rest; the run was interrupted"))
+        raise
+    finally:
+        kept = {"finished": finished, "rows": [dataclasses.asdict(row) for row in rows]}
+        record.write_text(json.dumps(kept))
     print(f"({time.monotonic() - started:.0f} s)", flush=True)
     return finished
 
@@ -118,6 +123,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     harness = Harness(arguments.command.resolve(), arguments.data.resolve(), arguments.quick)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     harness.results.mkdir(parents=True, exist_ok=True)
     finished = True
     for part in arguments.parts:

@@ -118,12 +118,13 @@ def reference(harness: Harness, name: str) -> Iterator[Row]:
 
 def auto(harness: Harness, name: str) -> Iterator[Row]:
     for state, contender in (("cold", "auto backend.memory_budget=1MiB"), ("warm", "auto")):
-        case = ("-k", 100, "--limit", 300, "--cache", state)
-        results = harness.search(name, "l2", *case, *compare(contender, *FOUR_BACKENDS))
-        best = max(results[1:], key=lambda result: result["queries_per_second"])
-        what = f"auto ({results[0]['backend']}), {state}, against the best ({best['backend']})"
+        case = ("-k", 100, "--limit", 200, "--cache", state, *compare(contender, *FOUR_BACKENDS))
+        results = [r for _ in range(harness.rounds) for r in harness.search(name, "l2", *case)]
+        rates = {c: median(results, "queries_per_second", contender=c) for c in FOUR_BACKENDS}
+        best = max(rates, key=rates.__getitem__)
+        what = f"auto ({results[0]['backend']}), {state}, against the best ({best})"
         our = median(results, "queries_per_second", contender=contender)
-        yield ratio_row(what, our, best["queries_per_second"], "queries/s", least=0.9)
+        yield ratio_row(what, our, rates[best], "queries/s", least=0.9)
 
 
 def checksums(harness: Harness, name: str) -> Iterator[Row]:

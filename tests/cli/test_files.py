@@ -241,7 +241,9 @@ class Rerank(CommandTest):
             self.refused(f"{RERANK} -k 5", "standard output", "No space left", stdout=full)
 
     def test_a_closed_standard_output(self):
-        self.refused(f"{RERANK} -k 5 --out i.npy", "standard output", preexec_fn=lambda: os.close(1))
+        self.refused(
+            f"{RERANK} -k 5 --out i.npy", "standard output", preexec_fn=lambda: os.close(1)
+        )
         self.assertEqual(os.path.getsize("i.npy"), 128 + 4 * 5 * 8)
 
     def test_a_closed_pipe_ends_it_quietly(self):

@@ -31,7 +31,9 @@ def npy_bytes(array, version=None):
 class InputTest(CommandTest):
     def load(self, name, content, flags="", **options):
         shutil.rmtree("c", ignore_errors=True)
-        self.call(f"import c {name if content is None else write(name, content)} {flags}", **options)
+        self.call(
+            f"import c {name if content is None else write(name, content)} {flags}", **options
+        )
 
     def check(self, name, content, flags="", ids=(0, 1, 2), payload=None):
         with self.subTest(content=content, flags=flags):
@@ -173,7 +175,9 @@ class Tables(InputTest):
 
     def test_the_dimension_of_the_collection_settles_the_first_column(self):
         self.load("a.csv", each_line("{id},{row}"), "--id-column none")
-        self.assertEqual([line["ids"] for line in self.lines("search c a.csv -k 1")], [[0], [1], [2]])
+        self.assertEqual(
+            [line["ids"] for line in self.lines("search c a.csv -k 1")], [[0], [1], [2]]
+        )
 
     def test_a_bad_row_is_named_wherever_it_is(self):
         good = "0.5,1.5,2.5\n"
@@ -219,7 +223,9 @@ class Tables(InputTest):
                 "0.5," * 16385: "limit is 16384",
                 "[" + "0.5," * 16385 + "]": "limit of 16384",
                 CLEAN * 100 + "0," * 70000: "limit of 65536",
-                gzip.compress(b"0.5,1\n" + b"1" * (65 << 20), 1): "line 2: is longer than the limit",
+                gzip.compress(
+                    b"0.5,1\n" + b"1" * (65 << 20), 1
+                ): "line 2: is longer than the limit",
             },
         )
 

@@ -139,9 +139,10 @@ class LoadBenchmark {
                    {"passed", passed, "passed", passed ? "yes" : "no"}});
       if (passed) highest = offered;
       // Shedding keeps the latency of the rest low, which would flatter an overloaded backend.
-      if (100 * shed <= options_.max_shed_percent) {
-        points.emplace_back(offered, 1000 * measured.percentile_seconds(0.99));
-      }
+      if (100 * shed > options_.max_shed_percent) continue;
+      // The second trial of a rate is the one that counts.
+      if (!points.empty() && points.back().first == offered) points.pop_back();
+      points.emplace_back(offered, 1000 * measured.percentile_seconds(0.99));
     }
     if (cache == options_.caches[0]) report_.rank(identity.contender, highest);
   }

@@ -12,10 +12,10 @@
 namespace vs::cli::bench {
 namespace {
 
-constexpr uint64_t kDefaultLimit = 1000;
+constexpr uint64_t kDefaultQueries = 1000;
 constexpr size_t kTurnQueries = 50;
 
-struct Case {
+struct SearchCase {
   std::string cache;
   uint32_t batch;
   vecstore::SearchOptions search;
@@ -26,7 +26,7 @@ struct Outcome {
   std::vector<int64_t> ids;
 };
 
-std::vector<Case> cases_of(const Options& options) {
+std::vector<SearchCase> search_cases(const Options& options) {
   std::vector<double> epsilons = options.epsilons;
   const bool sweeps = options.efs[0] >= 0 || epsilons[0] >= 0 || options.oversamples[0] >= 0;
   if (!options.plot.empty() && !sweeps) epsilons = {0, 0.5, 1, 1.5, 2, 3};
@@ -43,7 +43,7 @@ std::vector<Case> cases_of(const Options& options) {
       }
     }
   }
-  std::vector<Case> cases;
+  std::vector<SearchCase> cases;
   for (const std::string& cache : options.caches) {
     for (const uint32_t batch : options.batches) {
       for (const auto& search : settings) cases.push_back({cache, batch, search});
@@ -53,7 +53,7 @@ std::vector<Case> cases_of(const Options& options) {
 }
 
 // Answers the queries from `first` up to `end`, in calls of the case's batch size.
-void take_turn(const Subject& subject, const Case& each, const Queries& queries, uint32_t k,
+void take_turn(const Subject& subject, const SearchCase& each, const Queries& queries, uint32_t k,
                size_t first, size_t end, Outcome& outcome) {
   for (; first < end; first += each.batch) {
     check_interrupt();
@@ -68,7 +68,7 @@ void take_turn(const Subject& subject, const Case& each, const Queries& queries,
   }
 }
 
-std::vector<Outcome> run_case(const Heat& heat, const Case& each, const Queries& queries,
+std::vector<Outcome> run_case(const Heat& heat, const SearchCase& each, const Queries& queries,
                               uint32_t k) {
   for (const Subject& subject : heat.subjects) {
     // One query is enough to have queues and threads made before anything is timed.
@@ -103,7 +103,7 @@ class SearchBenchmark {
   void run() {
     for_each_heat(options_, four_backends(), 0, report_, [&](const Heat& heat) {
       if (!queries_) load_inputs(heat.subjects[0]);
-      for (const Case& each : cases_of(options_)) {
+      for (const SearchCase& each : search_cases(options_)) {
         record(heat, each, run_case(heat, each, *queries_, options_.k));
       }
     });
@@ -113,11 +113,11 @@ class SearchBenchmark {
 
  private:
   void load_inputs(const Subject& subject) {
-    queries_.emplace(options_, *subject.collection, options_.limit.value_or(kDefaultLimit));
+    queries_.emplace(options_, *subject.collection, options_.limit.value_or(kDefaultQueries));
     truth_ = true_neighbours(options_, *subject.collection, *queries_);
   }
 
-  void record(const Heat& heat, const Case& each, const std::vector<Outcome>& outcomes) {
+  void record(const Heat& heat, const SearchCase& each, const std::vector<Outcome>& outcomes) {
     report_.begin_case({{"cache", each.cache},
                         {"k", options_.k},
                         {"batch", each.batch},

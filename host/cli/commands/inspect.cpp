@@ -110,9 +110,9 @@ class Get : public Command {
   // `fetch` stores the vectors of some ids, and returns their payloads.
   template <class Fetch>
   void print_rows(vs_dtype dtype, size_t row_bytes, Fetch fetch) const {
-    constexpr size_t kBatchRows = 256;
-    for (size_t first = 0; first < ids_.size(); first += kBatchRows) {
-      const auto ids = std::span(ids_).subspan(first, std::min(kBatchRows, ids_.size() - first));
+    constexpr size_t kRowsAtOnce = 256;
+    for (size_t first = 0; first < ids_.size(); first += kRowsAtOnce) {
+      const auto ids = std::span(ids_).subspan(first, std::min(kRowsAtOnce, ids_.size() - first));
       std::vector<std::byte> stored(ids.size() * row_bytes);
       const std::vector<std::string> payloads = fetch(ids, stored);
       for (size_t i = 0; i < ids.size(); ++i) {

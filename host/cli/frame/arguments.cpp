@@ -50,29 +50,29 @@ uint64_t parse_bytes(const std::string& text) {
   throw UsageError(cat("'", text, "' is not a size such as 4096, 64KiB or 10GiB"));
 }
 
-Argument& Arguments::add(std::string names, std::string value_name, std::string help,
+Argument& Arguments::add(std::string_view names, std::string_view value_name, std::string_view help,
                          std::function<void(const std::string&)> store) {
   arguments_.push_back(
-      {std::move(names), std::move(value_name), std::move(help), std::move(store)});
+      {std::string(names), std::string(value_name), std::string(help), std::move(store)});
   return arguments_.back();
 }
 
-Argument& Arguments::flag(std::string names, bool& target, std::string help) {
-  return add(std::move(names), "", std::move(help),
-             [&target](const std::string&) { target = true; });
+Argument& Arguments::flag(std::string_view names, bool& target, std::string_view help) {
+  return add(names, "", help, [&target](const std::string&) { target = true; });
 }
 
-Argument& Arguments::metric(std::string names, int32_t& target, std::string help) {
+Argument& Arguments::metric(std::string_view names, int32_t& target, std::string_view help) {
   std::vector<std::string> choices;
   for (vs_metric each = VS_L2; is_metric(each); ++each) choices.emplace_back(metric_name(each));
-  return bind(std::move(names), join(choices), target, std::move(help),
+  return bind(names, join(choices), target, help,
               [=](const std::string& value) { return VS_L2 + index_of(value, choices); });
 }
 
-Argument& Arguments::dtype(std::string names, int32_t& target, int32_t last, std::string help) {
+Argument& Arguments::dtype(std::string_view names, int32_t& target, int32_t last,
+                           std::string_view help) {
   std::vector<std::string> choices;
   for (vs_dtype each = VS_F32; each <= last; ++each) choices.emplace_back(dtype_name(each));
-  return bind(std::move(names), join(choices), target, std::move(help),
+  return bind(names, join(choices), target, help,
               [=](const std::string& value) { return VS_F32 + index_of(value, choices); });
 }
 

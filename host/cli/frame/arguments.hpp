@@ -1,14 +1,13 @@
 // How a command declares its arguments. parser.cpp turns the declarations into calls to CLI11.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -45,45 +44,47 @@ uint64_t parse_bytes(const std::string& text);
 // was given. One that is a std::vector collects repeats, and for numbers also a list like 1,2,4.
 class Arguments {
  public:
-  Argument& add(std::string names, std::string value_name, std::string help,
+  Argument& add(std::string_view names, std::string_view value_name, std::string_view help,
                 std::function<void(const std::string&)> store);
 
-  Argument& flag(std::string names, bool& target, std::string help);
+  Argument& flag(std::string_view names, bool& target, std::string_view help);
 
   template <class Target>
-  Argument& text(std::string names, std::string value_name, Target& target, std::string help) {
-    return bind(std::move(names), std::move(value_name), target, std::move(help), not_empty);
+  Argument& text(std::string_view names, std::string_view value_name, Target& target,
+                 std::string_view help) {
+    return bind(names, value_name, target, help, not_empty);
   }
 
   template <class Target>
-  Argument& integer(std::string names, Target& target, int64_t least, int64_t most,
-                    std::string help) {
-    return bind(std::move(names), "N", target, std::move(help),
+  Argument& integer(std::string_view names, Target& target, int64_t least, int64_t most,
+                    std::string_view help) {
+    return bind(names, "N", target, help,
                 [=](const std::string& value) { return parse_integer(value, least, most); });
   }
 
   template <class Target>
-  Argument& real(std::string names, Target& target, double least, double most, std::string help) {
-    return bind(std::move(names), "X", target, std::move(help),
+  Argument& real(std::string_view names, Target& target, double least, double most,
+                 std::string_view help) {
+    return bind(names, "X", target, help,
                 [=](const std::string& value) { return parse_real(value, least, most); });
   }
 
   template <class Target>
-  Argument& bytes(std::string names, Target& target, std::string help) {
-    return bind(std::move(names), "BYTES", target, std::move(help), parse_bytes);
+  Argument& bytes(std::string_view names, Target& target, std::string_view help) {
+    return bind(names, "BYTES", target, help, parse_bytes);
   }
 
   // One of `choices`, stored as it is spelled.
   template <class Target>
-  Argument& choice(std::string names, Target& target, const std::vector<std::string>& choices,
-                   std::string help) {
-    return bind(std::move(names), join(choices), target, std::move(help),
+  Argument& choice(std::string_view names, Target& target, const std::vector<std::string>& choices,
+                   std::string_view help) {
+    return bind(names, join(choices), target, help,
                 [=](const std::string& value) { return choices[index_of(value, choices)]; });
   }
 
   // The name of a vs_metric, and of a vs_dtype up to `last`.
-  Argument& metric(std::string names, int32_t& target, std::string help);
-  Argument& dtype(std::string names, int32_t& target, int32_t last, std::string help);
+  Argument& metric(std::string_view names, int32_t& target, std::string_view help);
+  Argument& dtype(std::string_view names, int32_t& target, int32_t last, std::string_view help);
 
   const std::deque<Argument>& all() const { return arguments_; }
 
@@ -94,16 +95,16 @@ class Arguments {
   static std::vector<std::string> split_at_commas(const std::string& list);
 
   template <class Target, class Parse>
-  Argument& bind(std::string names, std::string value_name, Target& target, std::string help,
-                 Parse parse) {
-    return add(std::move(names), std::move(value_name), std::move(help),
+  Argument& bind(std::string_view names, std::string_view value_name, Target& target,
+                 std::string_view help, Parse parse) {
+    return add(names, value_name, help,
                [&target, parse](const std::string& value) { target = parse(value); });
   }
 
   template <class Element, class Parse>
-  Argument& bind(std::string names, std::string value_name, std::vector<Element>& target,
-                 std::string help, Parse parse) {
-    Argument& argument = add(std::move(names), std::move(value_name), std::move(help),
+  Argument& bind(std::string_view names, std::string_view value_name, std::vector<Element>& target,
+                 std::string_view help, Parse parse) {
+    Argument& argument = add(names, value_name, help,
                              [&target, parse, is_first = true](const std::string& value) mutable {
                                if (std::exchange(is_first, false)) target.clear();
                                if constexpr (std::is_arithmetic_v<Element>) {

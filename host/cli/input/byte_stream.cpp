@@ -16,7 +16,7 @@
 namespace vs::cli {
 namespace {
 
-constexpr size_t kReadBytes = 512 * 1024;
+constexpr size_t kMaxReadBytes = 512 * 1024;
 constexpr std::string_view kGzipMagic = "\x1f\x8b\x08";
 
 class GzipDecoder : public ByteStream::Decoder {
@@ -160,8 +160,9 @@ void ByteStream::fill(size_t bytes) {
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
   while (end_ < bytes && !ended_) {
-    if (buffer_.size() < end_ + kReadBytes) buffer_.resize(end_ + kReadBytes);
-    const size_t added = read_some(std::span(buffer_).subspan(end_, kReadBytes));
+    if (buffer_.size() < end_ + read_bytes_) buffer_.resize(end_ + read_bytes_);
+    const size_t added = read_some(std::span(buffer_).subspan(end_, read_bytes_));
+    if (2 * added > read_bytes_) read_bytes_ = std::min(2 * read_bytes_, kMaxReadBytes);
     end_ += added;
     ended_ = added == 0;
   }

@@ -67,6 +67,7 @@ class ByteStream {
   std::unique_ptr<Decoder> decoder_;
   std::unique_ptr<ByteStream> encoded_;  // what the decoder reads
   std::vector<char> buffer_;
+  size_t read_bytes_ = 4096;  // grows while reads come back full
   size_t begin_ = 0;
   size_t end_ = 0;
   bool ended_ = false;
