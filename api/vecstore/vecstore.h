@@ -9,11 +9,11 @@
  * - The library never throws, prints, exits or installs a signal handler. Callbacks must not throw.
  * - A struct that starts with `size` only ever grows at its end. Fill options with their init
  *   function, or pass NULL for the defaults. Set `size` yourself in all others.
- * - A pointer, given to a function or to a callback, is valid until that call returns, unless
- * stated otherwise. Strings in a result live as long as the handle that gave them.
+ * - Unless stated otherwise, a pointer given to a function or to a callback is valid until that
+ *   call returns. Strings in a result live as long as the handle that gave them.
  * - Handles may be closed in any order, but not during another call on them. Closing NULL is fine.
- * - Hosts, files and collections may be shared between threads and used after fork. A writer
- * belongs to one thread at a time, and to the process that opened it; a reader to one thread.
+ * - Hosts, files and collections may be shared between threads and used after fork. A reader
+ *   belongs to one thread; a writer to one thread at a time, in the process that opened it.
  * - Callbacks run on the calling thread unless stated otherwise, and may call the library. One that
  *   returns int32_t stops the work with VS_CANCELLED by returning anything but 0. */
 #ifndef VECSTORE_VECSTORE_H

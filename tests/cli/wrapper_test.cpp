@@ -110,6 +110,7 @@ TEST_F(Wrapper, ChangesACollection) {
   EXPECT_EQ(writer.add(origin_, {}, {"zero"}), kRows);
   EXPECT_EQ(writer.remove({0, 1000}), 1U);
   writer.merge();
+  EXPECT_EQ(writer.info().row_count, kRows);
 
   const vecstore::Collection after = before.latest();
   EXPECT_EQ(before.search(origin_, 1).hits(), (std::vector<Hit>{{0, 1}}));

@@ -1,0 +1,209 @@
+// A collection, and its writer.
+// Include <vecstore/vecstore.hpp>, not this file.
+#ifndef VECSTORE_CXX_COLLECTION_HPP
+#define VECSTORE_CXX_COLLECTION_HPP
+
+#include <vecstore/cxx/host.hpp>
+#include <vecstore/cxx/values.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace vecstore {
+
+class Collection : public detail::Handle<vs_collection, vs_collection_close> {
+ public:
+  Collection(const Host& host, const std::string& directory) {
+    open(callbacks_of(host), vs_collection_open, host.handle(), directory.c_str());
+  }
+
+  // The latest commit. This object keeps its own.
+  [[nodiscard]] Collection latest() const {
+    Collection result;
+    result.open(callbacks_of(*this), vs_collection_refresh, handle());
+    return result;
+  }
+
+  vs_collection_info info() const {
+    return detail::describe<vs_collection_info>(vs_collection_describe, handle());
+  }
+  size_t row_bytes() const {
+    const vs_collection_info shape = info();
+    return size_t{shape.dimension} * vs_dtype_bytes(shape.dtype);
+  }
+
+  Results search(Vectors queries, uint32_t k, const SearchOptions& options = {}) const {
+    // A filter cannot stop the search, so the next report of progress does it after an exception.
+    detail::Callback relay(detail::optional_progress(options.progress));
+    Filter filter{relay, options.filter};
+    auto given = detail::defaults(vs_search_options_init);
+    given.exact = options.exact ? 1 : 0;
+    given.ef = options.ef;
+    given.epsilon = options.epsilon;
+    given.oversample = options.oversample;
+    if (options.allowed_ids) {
+      given.allowed_ids = options.allowed_ids->data();
+      given.allowed_count = static_cast<int64_t>(options.allowed_ids->size());
+    }
+    if (options.filter) given.filter = Filter::thunk;
+    given.filter_context = &filter;
+    return detail::answer(queries, k, options.threads, relay, [&](vs_query_batch* batch) {
+      relay.call(vs_collection_search, handle(), &given, batch);
+    });
+  }
+
+  // As stored.
+  void get(Ids ids, Buffer vectors) const {
+    detail::call(vs_collection_get, handle(), ids.data(), ids.size(),
+                 vectors.holding(ids.size(), row_bytes()));
+  }
+
+  // As floats, whatever is stored.
+  std::vector<float> get(Ids ids) const {
+    std::vector<std::byte> stored(ids.size() * row_bytes());
+    get(ids, stored);
+    const vs_collection_info shape = info();
+    return to_floats({shape.dtype, stored.data(), ids.size(), shape.dimension});
+  }
+
+  // One for each id; empty for -1 and where none was stored.
+  std::vector<std::string> payloads(Ids ids) const {
+    std::vector<std::string> found(ids.size());
+    detail::Callback callback([&](uint64_t position, const void* data, uint64_t bytes) {
+      if (bytes > 0) found[position].assign(static_cast<const char*>(data), bytes);
+    });
+    callback.call(vs_collection_payloads, handle(), ids.data(), ids.size(),
+                  vs_payload_fn{decltype(callback)::thunk}, &callback);
+    return found;
+  }
+
+  // The live ids, ascending.
+  std::vector<int64_t> ids() const {
+    std::vector<int64_t> live(info().row_count);
+    detail::call(vs_collection_ids, handle(), live.data(), live.size());
+    return live;
+  }
+
+  // Calls visit(const Rows&).
+  template <class Visit>
+  void scan(Visit&& visit) const {
+    detail::scan(row_bytes(), visit, vs_collection_scan, handle());
+  }
+
+  void verify(const Progress& progress = {}) const {
+    detail::Callback relay(detail::optional_progress(progress));
+    relay.call(vs_collection_verify, handle(), vs_progress_fn{decltype(relay)::thunk}, &relay);
+  }
+
+  // Returns how many bytes stayed in the page cache.
+  uint64_t evict() const {
+    uint64_t cached_bytes = 0;
+    detail::call(vs_collection_evict, handle(), &cached_bytes);
+    return cached_bytes;
+  }
+
+ private:
+  struct Filter {
+    static int32_t thunk(void* context, int64_t id) noexcept {
+      auto& self = *static_cast<Filter*>(context);
+      bool allowed = false;
+      self.relay.run([&] { allowed = self.allows(id); });
+      return allowed ? 1 : 0;
+    }
+
+    detail::Relay& relay;
+    const std::function<bool(int64_t)>& allows;
+  };
+
+  Collection() = default;
+};
+
+// 0 takes a value from the collection. A new one needs a dimension, and defaults to VS_F32 and
+// VS_L2.
+struct WriterOptions {
+  uint32_t dimension = 0;
+  vs_dtype dtype = 0;
+  vs_metric metric = 0;
+  uint32_t threads = 0;  // 0 for every core
+  Progress progress{};
+};
+
+// Destroying it discards what was not committed.
+class Writer : public detail::Handle<vs_writer, vs_writer_close> {
+ public:
+  Writer(const Host& host, const std::string& directory, const WriterOptions& options = {}) {
+    const auto kept = std::make_shared<Kept>(callbacks_of(host), options.progress);
+    relay_ = &kept->progress;
+    auto given = detail::defaults(vs_writer_options_init);
+    given.dimension = options.dimension;
+    given.dtype = options.dtype;
+    given.metric = options.metric;
+    given.threads = options.threads;
+    if (options.progress) given.progress = detail::Callback<Progress>::thunk;
+    given.progress_context = &kept->progress;
+    open(kept, vs_writer_open, host.handle(), directory.c_str(), &given);
+  }
+
+  // Returns the id of the first vector. Without ids, rows are numbered on from the highest id ever
+  // used. `payloads` is a range of strings or string views.
+  template <class Payloads = std::initializer_list<std::string_view>>
+  int64_t add(Vectors vectors, Ids ids = {}, const Payloads& payloads = {}) {
+    std::vector<const void*> payload_data;
+    std::vector<uint64_t> payload_bytes;
+    for (const std::string_view payload : payloads) {
+      payload_data.push_back(payload.data());
+      payload_bytes.push_back(payload.size());
+    }
+    detail::require(ids.empty() || ids.size() == vectors.count, "give one id for each vector");
+    detail::require(payload_data.empty() || payload_data.size() == vectors.count,
+                    "give one payload for each vector");
+    vs_add_batch batch{};
+    batch.size = sizeof batch;
+    batch.dimension = vectors.dimension;
+    batch.count = vectors.count;
+    batch.vectors = vectors.data;
+    batch.dtype = vectors.dtype;
+    if (!ids.empty()) batch.ids = ids.data();
+    if (!payload_data.empty()) batch.payloads = payload_data.data();
+    batch.payload_bytes = payload_bytes.data();
+    relay_->call(vs_writer_add, handle(), &batch);
+    return batch.first_id;
+  }
+
+  // Returns how many of the ids were there.
+  uint64_t remove(Ids ids) {
+    uint64_t deleted = 0;
+    relay_->call(vs_writer_delete, handle(), ids.data(), ids.size(), &deleted);
+    return deleted;
+  }
+
+  // Of the last commit.
+  vs_collection_info info() const {
+    return detail::describe<vs_collection_info>(vs_writer_describe, handle());
+  }
+
+  void commit() { relay_->call(vs_writer_commit, handle()); }
+  void merge() { relay_->call(vs_writer_merge, handle()); }
+
+ private:
+  struct Kept {
+    Kept(std::shared_ptr<void> of_host, Progress report)
+        : host_callbacks(std::move(of_host)), progress(std::move(report)) {}
+
+    std::shared_ptr<void> host_callbacks;
+    detail::Callback<Progress> progress;
+  };
+
+  detail::Relay* relay_;
+};
+
+}  // namespace vecstore
+
+#endif  // VECSTORE_CXX_COLLECTION_HPP

@@ -1,0 +1,200 @@
+// Arguments and results. Vectors, Ids and Buffer are views: they own nothing.
+// Include <vecstore/vecstore.hpp>, not this file.
+#ifndef VECSTORE_CXX_VALUES_HPP
+#define VECSTORE_CXX_VALUES_HPP
+
+#include <vecstore/cxx/error.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace vecstore {
+
+namespace detail {
+
+constexpr vs_dtype dtype_of(const float*) { return VS_F32; }
+constexpr vs_dtype dtype_of(const int8_t*) { return VS_I8; }
+constexpr vs_dtype dtype_of(const uint8_t*) { return VS_U8; }
+constexpr vs_dtype dtype_of(const int32_t*) { return VS_I32; }
+
+template <class Range>
+concept Elements = requires(const Range& range) {
+  dtype_of(std::data(range));
+};
+
+}  // namespace detail
+
+// `query` is one vector, and `{queries, dimension}` is many, back to back. Either is a contiguous
+// range of float, int8_t, uint8_t or int32_t; other types are given by pointer.
+struct Vectors {
+  template <detail::Elements Range>
+  Vectors(const Range& one) : Vectors(one, std::size(one)) {}
+  template <detail::Elements Range>
+  Vectors(const Range& many, size_t length)
+      : Vectors(detail::dtype_of(std::data(many)), std::data(many),
+                length == 0 ? 0 : std::size(many) / length, length) {
+    detail::require(count * length == std::size(many),
+                    "the number of elements is not a multiple of the dimension");
+  }
+  Vectors(vs_dtype type, const void* elements, size_t vector_count, size_t length)
+      : dtype(type), data(elements), count(vector_count), dimension(static_cast<uint32_t>(length)) {
+    detail::require(dimension == length, "the dimension is above VS_MAX_DIMENSION");
+  }
+
+  vs_dtype dtype;
+  const void* data;
+  size_t count;
+  uint32_t dimension;
+};
+
+// Ids or row numbers: a contiguous range of int64_t, or a list in braces.
+struct Ids : std::span<const int64_t> {
+  using std::span<const int64_t>::span;
+  Ids(std::span<const int64_t> ids) : span(ids) {}
+  Ids(std::initializer_list<int64_t> ids) : span(ids.begin(), ids.size()) {}
+};
+
+// Any writable contiguous range. Its size in bytes must be exactly that of the result.
+class Buffer {
+ public:
+  template <class Range>
+  requires requires(Range& range) { std::as_writable_bytes(std::span(range)); }
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules out copies.
+  Buffer(Range&& range) : bytes_(std::as_writable_bytes(std::span(range))) {}
+
+  void* holding(size_t count, size_t bytes_each) const {
+    detail::require(
+        bytes_each != 0 && bytes_.size() % bytes_each == 0 && bytes_.size() / bytes_each == count,
+        "the buffer's size is not that of the result; check its length and its type");
+    return bytes_.data();
+  }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+inline void convert(Vectors source, vs_dtype to, Buffer target) {
+  const size_t count = source.count * source.dimension;
+  detail::call(vs_convert, source.dtype, source.data, to, target.holding(count, vs_dtype_bytes(to)),
+               count);
+}
+
+inline std::vector<float> to_floats(Vectors source) {
+  std::vector<float> floats(source.count * source.dimension);
+  convert(source, VS_F32, floats);
+  return floats;
+}
+
+// Consecutive rows of a scan, as stored. They need not be aligned.
+struct Rows {
+  std::span<const int64_t> ids;
+  const std::byte* data;
+  size_t stride_bytes;
+  size_t row_bytes;
+
+  size_t size() const { return ids.size(); }
+  std::span<const std::byte> operator[](size_t row) const {
+    return {data + row * stride_bytes, row_bytes};
+  }
+};
+
+struct Hit {
+  int64_t id;
+  float score;
+  bool operator==(const Hit&) const = default;
+};
+
+struct Results {
+  uint32_t k = 0;
+  std::vector<int64_t> ids;  // k for each query, best first, padded with -1
+  std::vector<float> scores;
+  uint64_t vectors_read = 0;
+  uint64_t requests = 0;
+  uint64_t bytes_read = 0;
+
+  // What one of the queries found, without the padding.
+  std::vector<Hit> hits(size_t query = 0) const {
+    std::vector<Hit> found;
+    for (size_t i = query * k; i < (query + 1) * k && ids.at(i) >= 0; ++i) {
+      found.push_back({ids[i], scores[i]});
+    }
+    return found;
+  }
+};
+
+// Throw from it to cancel the work.
+using Progress = std::function<void(std::string_view stage, uint64_t done, uint64_t total)>;
+
+struct RerankOptions {
+  vs_metric metric = VS_L2;
+  uint32_t threads = 1;  // 0 for every core
+  Progress progress{};
+};
+
+// For ef, epsilon and oversample, -1 takes the value from the configuration.
+struct SearchOptions {
+  bool exact = false;
+  int32_t ef = -1;
+  float epsilon = -1;
+  float oversample = -1;
+  std::optional<std::span<const int64_t>> allowed_ids{};
+  std::function<bool(int64_t id)> filter{};  // called from every thread of the search
+  uint32_t threads = 1;                      // 0 for every core
+  Progress progress{};
+};
+
+namespace detail {
+
+inline auto optional_progress(const Progress& progress) {
+  return [&progress](const char* stage, uint64_t done, uint64_t total) {
+    if (progress) progress(stage, done, total);
+  };
+}
+
+// Has `run` answer a batch that reports to `relay`, a Callback for progress.
+template <class ProgressCallback, class Run>
+Results answer(Vectors queries, uint32_t k, uint32_t threads, ProgressCallback& relay, Run run) {
+  require(k >= 1 && k <= VS_MAX_K, "k must be from 1 to VS_MAX_K");
+  std::vector<float> widened;
+  if (queries.dtype != VS_F32) widened = to_floats(queries);
+  Results results{k, std::vector<int64_t>(queries.count * k),
+                  std::vector<float>(queries.count * k)};
+  auto batch = defaults(vs_query_batch_init);
+  batch.dimension = queries.dimension;
+  batch.queries = widened.empty() ? static_cast<const float*>(queries.data) : widened.data();
+  batch.query_count = queries.count;
+  batch.k = k;
+  batch.threads = threads;
+  batch.ids = results.ids.data();
+  batch.scores = results.scores.data();
+  batch.progress = ProgressCallback::thunk;
+  batch.progress_context = &relay;
+  run(&batch);
+  results.vectors_read = batch.vectors_read;
+  results.requests = batch.requests;
+  results.bytes_read = batch.bytes_read;
+  return results;
+}
+
+template <class Visit, class Function, class... Arguments>
+void scan(size_t row_bytes, Visit& visit, Function function, Arguments... arguments) {
+  Callback callback([&](const vs_rows* rows) {
+    visit(Rows{{rows->ids, rows->count},
+               static_cast<const std::byte*>(rows->data),
+               rows->stride_bytes,
+               row_bytes});
+  });
+  callback.call(function, arguments..., vs_rows_fn{decltype(callback)::thunk}, &callback);
+}
+
+}  // namespace detail
+
+}  // namespace vecstore
+
+#endif  // VECSTORE_CXX_VALUES_HPP
