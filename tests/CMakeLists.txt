@@ -4,7 +4,7 @@ include(GoogleTest)
 # Test code is not what has to be fast, and compiles in half the time like this.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/scratch_dir.cpp)
+add_library(test_support STATIC support/fork.cpp support/scratch_dir.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC GTest::gtest)
 target_compile_definitions(test_support PUBLIC

@@ -99,7 +99,7 @@ std::vector<Backend*> Backends::order(bool direct, bool may_map) const {
   if (!settings.fallback) return {order.front()};
   if (!direct) {
     // Without direct I/O these read one request at a time.
-    std::ranges::stable_partition(order, [](const Backend* backend) {
+    std::stable_partition(order.begin(), order.end(), [](const Backend* backend) {
       return backend->direct_support() != DirectSupport::kRequired &&
              backend->name() != kBuiltinName;
     });

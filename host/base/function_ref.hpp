@@ -14,8 +14,11 @@ template <class Result, class... Arguments>
 class FunctionRef<Result(Arguments...)> {
  public:
   template <class Callable>
-  requires(!std::is_same_v<std::remove_cvref_t<Callable>, FunctionRef> &&
-           std::is_invocable_r_v<Result, Callable&, Arguments...>)
+  static constexpr bool kFits = !std::is_same_v<std::remove_cvref_t<Callable>, FunctionRef> &&
+                                std::is_invocable_r_v<Result, Callable&, Arguments...>;
+
+  template <class Callable>
+  requires kFits<Callable>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules out copies.
   FunctionRef(Callable&& callable)
       : callable_(std::addressof(callable)),

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/executor.hpp"
@@ -33,7 +34,9 @@ class GraphBuilder {
     uint32_t target;
     uint32_t source;
 
-    auto operator<=>(const Backlink&) const = default;
+    bool operator<(const Backlink& other) const {
+      return std::tie(level, target, source) < std::tie(other.level, other.target, other.source);
+    }
   };
 
   void add_batch(std::span<const uint32_t> batch, RowRange rows,

@@ -246,7 +246,7 @@ TEST_F(Fallback, DirectRefusedAtOpen) {
 
 TEST_F(Fallback, DirectDroppedFromTheFlags) {
   in_child([&] {
-    const auto second = static_cast<scmp_datum_t>(next_descriptor() + 1);
+    const auto second = static_cast<scmp_datum_t>(next_descriptor()) + 1;
     refuse(SCMP_SYS(fcntl), 0, {{0, SCMP_CMP_EQ, second}, {1, SCMP_CMP_EQ, F_GETFL}});
     expect_buffered(sample_, "F_GETFL");
   });
@@ -255,7 +255,7 @@ TEST_F(Fallback, DirectDroppedFromTheFlags) {
 TEST_F(Fallback, DirectRefusedAtTheFirstRead) {
   in_child([&] {
     // The direct descriptor is the second that opening a file takes.
-    const auto second = static_cast<scmp_datum_t>(next_descriptor() + 1);
+    const auto second = static_cast<scmp_datum_t>(next_descriptor()) + 1;
     refuse(SCMP_SYS(pread64), EINVAL,
            {{0, SCMP_CMP_EQ, second}, {2, SCMP_CMP_GE, 512}, {3, SCMP_CMP_EQ, 0}});
     settings_.emplace_back("backend.order=pread");

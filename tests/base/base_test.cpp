@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/executor.hpp"
 #include "base/file.hpp"
+#include "support/fork.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace vs {
@@ -123,7 +124,7 @@ TEST(ConcurrentWorkers, FinishWhenALentExecutorRunsTasksOnlyAfterwards) {
 TEST(Workers, GetNewThreadsAfterFork) {
   Executor executor;
   sum_of_indices(executor);
-  const pid_t child = fork();
+  const pid_t child = test::fork_safely();
   if (child == 0) {
     std::latch both_here(2);
     Workers(executor, 2).run([&](uint32_t) { both_here.arrive_and_wait(); });

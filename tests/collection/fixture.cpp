@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "support/fork.hpp"
+
 namespace vs::test {
 
 namespace fs = std::filesystem;
@@ -168,7 +170,7 @@ testing::AssertionResult has_no_debris(const Host& host, const std::string& path
 }
 
 bool in_child(const std::function<bool()>& body) {
-  const pid_t child = fork();
+  const pid_t child = fork_safely();
   if (child == 0) {
     bool passed = false;
     error_of([&] { passed = body(); });

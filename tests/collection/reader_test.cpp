@@ -59,7 +59,7 @@ class ReaderTest : public CollectionTest {
   void for_each_backend(const std::function<void(const Host&)>& body) {
     for (const std::string name : {"builtin", "mmap", "pread", "libaio", "io_uring"}) {
       for (const std::string direct : {"off", "auto"}) {
-        SCOPED_TRACE(name + ", direct " + direct);
+        SCOPED_TRACE(testing::Message() << name << ", direct " << direct);
         const Host host({.overrides = {"backend.order=[\"" + name + "\"]", "backend.fallback=false",
                                        "backend.direct=" + direct}});
         const vecstore::Error error = error_of([&] { Collection(host, path_); });

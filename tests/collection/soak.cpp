@@ -219,9 +219,9 @@ class Soak {
                   thirds_[1].*field, thirds_[2].*field, level ? "" : "  STILL GROWING");
       return level;
     };
-    return std::ranges::min({report("descriptors", &Usage::descriptors, 12),
-                             report("memory, MiB", &Usage::memory_mib, 8),
-                             report("disk, MiB", &Usage::disk_mib, 4)});
+    return std::min({report("descriptors", &Usage::descriptors, 12),
+                     report("memory, MiB", &Usage::memory_mib, 8),
+                     report("disk, MiB", &Usage::disk_mib, 4)});
   }
 
   static double recall(const vecstore::Collection& collection) {

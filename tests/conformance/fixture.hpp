@@ -43,8 +43,10 @@ constexpr Mode kModes[] = {{"io_uring", true}, {"io_uring", false}, {"libaio", t
                            {"libaio", false},  {"pread", true},     {"pread", false},
                            {"mmap", false},    {"builtin", true},   {"builtin", false}};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a type.
 #define FOR_EVERY_MODE(Suite) \
   using Suite = EveryMode;    \
   INSTANTIATE_TEST_SUITE_P(Conformance, Suite, testing::ValuesIn(kModes), name_of)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace vs::test

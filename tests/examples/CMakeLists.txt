@@ -4,6 +4,12 @@ if(VECSTORE_SANITIZE)
 endif()
 set(environment CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CFLAGS=${flags} CXXFLAGS=${flags})
 
+# The tests build these as an embedder would. This tells the linters how to compile them.
+add_library(example_sources OBJECT EXCLUDE_FROM_ALL
+  app/executor.cpp app/rerank.c app/search.c app/search.cpp)
+target_link_libraries(example_sources PRIVATE vecstore_api)
+set_target_properties(example_sources PROPERTIES UNITY_BUILD OFF)
+
 function(add_embedding_test step)
   add_test(NAME Embedding.${step} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/embed ${step}
                                           ${CMAKE_CURRENT_BINARY_DIR}/work ${PROJECT_BINARY_DIR})

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import vecstore
-from numpy.linalg import norm
 from numpy.testing import assert_allclose, assert_array_equal
 
 

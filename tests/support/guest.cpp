@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "support/fork.hpp"
+
 namespace vs::test {
 namespace {
 
@@ -74,7 +76,7 @@ vecstore::Error error_of(const std::function<void()>& body) {
 
 void in_child(const std::function<void()>& body) {
   std::fflush(nullptr);
-  const pid_t child = fork();
+  const pid_t child = fork_safely();
   ASSERT_GE(child, 0);
   if (child == 0) {
     alarm(100);

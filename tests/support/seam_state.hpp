@@ -14,11 +14,11 @@
 #define SEAM_REPLACEMENT extern "C" __attribute__((visibility("default")))
 
 // The function that `name` replaces. No guarded static: a guard may itself make a system call.
-#define SEAM_REAL(library, name)                           \
-  ([] {                                                    \
-    static constinit std::atomic<void*> real = nullptr;    \
-    if (real == nullptr) real = dlsym(library, #name);     \
-    return reinterpret_cast<decltype(&name)>(real.load()); \
+#define SEAM_REAL(library, name)                             \
+  ([] {                                                      \
+    static constinit std::atomic<void*> real = nullptr;      \
+    if (real == nullptr) real = dlsym(library, #name);       \
+    return reinterpret_cast<decltype(&(name))>(real.load()); \
   }())
 
 namespace vs::test::seam {

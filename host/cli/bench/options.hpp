@@ -48,9 +48,9 @@ struct Options {
   double max_shed_percent = 0.1;
 };
 
-void run_read(const Options& options);
-void run_scan(const Options& options);
-void run_search(const Options& options);
-void run_load(const Options& options);
+void run_read(const Options& given);
+void run_scan(const Options& given);
+void run_search(const Options& given);
+void run_load(const Options& given);
 
 }  // namespace vs::cli::bench

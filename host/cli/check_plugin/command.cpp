@@ -1,8 +1,10 @@
 #include "cli/check_plugin/command.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <optional>
 
 #include "backend/manifest.hpp"
@@ -139,10 +141,20 @@ class CheckPlugin final : public Command {
 
   // False if it gave up, because a backend that has hung once would keep the user waiting in
   // every other case too.
+  // A case unlinks its files at once, but a backend may crash it just before that.
+  static void remove_samples(const std::string& directory) {
+    const std::string prefix = rig::sample_prefix(getpid());
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(directory, ignored)) {
+      if (entry.path().filename().string().starts_with(prefix)) unlink(entry.path().c_str());
+    }
+  }
+
   static bool run_cases(const rig::Subject& subject, Report& report) {
     for (const rig::Case& each : rig::reading_cases()) {
       const Stopwatch stopwatch;
       const rig::Verdict verdict = rig::isolate(2 * subject.patience, [&] { each.run(subject); });
+      remove_samples(subject.directory);
       report.add(each.name, subject.direct ? "direct" : "buffered", verdict);
       const bool slow = stopwatch.seconds() >= static_cast<double>(subject.patience.count());
       if (verdict.outcome == Outcome::kFailed && slow) return false;

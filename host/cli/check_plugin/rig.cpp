@@ -131,7 +131,7 @@ SampleFile::SampleFile(Store& store, size_t bytes, uint64_t start_bytes)
   }
   content_.resize(bytes);
 
-  std::string path = store.subject.directory + "/vecstore-check-XXXXXX";
+  std::string path = cat(store.subject.directory, '/', sample_prefix(getppid()), "XXXXXX");
   const int created = mkostemp(path.data(), O_CLOEXEC);
   if (created < 0) fail_errno(errno, "create a file in it", store.subject.directory);
   writer_ = File(created, path);
@@ -144,6 +144,8 @@ SampleFile::SampleFile(Store& store, size_t bytes, uint64_t start_bytes)
   vs_plugin_error error{};
   check_call("attach", store.table.attach(store.handle(), &setup, &handle_, &error), &error);
 }
+
+std::string sample_prefix(pid_t checker) { return cat("vecstore-check-", checker, '-'); }
 
 void SampleFile::open(const std::string& path) {
   const bool direct = store_.subject.direct;

@@ -1,6 +1,7 @@
 // A stand-in for the host, which drives plugin.h directly and checks every answer against it.
 #pragma once
 
+#include <sys/types.h>
 #include <vecstore/plugin.h>
 
 #include <atomic>
@@ -97,6 +98,9 @@ struct Range {
 };
 
 constexpr uint32_t kMaxRangeBytes = 40'000;
+
+// How the name of a SampleFile starts, for the moment that it has one, in a child of `checker`.
+std::string sample_prefix(pid_t checker);
 
 // An attached file without a name: a hole of `start_bytes`, then random bytes, none of them cached.
 class SampleFile {

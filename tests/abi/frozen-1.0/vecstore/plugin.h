@@ -100,7 +100,7 @@ typedef struct vs_store_completion {
   /* The needed bytes, if status is 0: at the request's place in the arena, or in memory of the
    * backend's. Valid until the host reuses that place, destroys the queue or detaches the file. */
   const void* data;
-  int32_t status; /* 0; ENODATA if the file ends before the needed bytes; or the read's errno */
+  int32_t status;    /* 0; ENODATA if the file ends before the needed bytes; or the read's errno */
   uint32_t reserved; /* set to 0 */
 } vs_store_completion;
 
@@ -145,8 +145,9 @@ typedef struct vs_vector_store {
   void (*detach)(vs_store_file* file);
 
   /* [any] Does one real read by the means that queues use, and leaves the bytes in `buffer`, which
-   * is aligned for the file and holds asked_bytes. The request's arena_offset and tag are 0. Nothing
-   * writes to `buffer` afterwards, unless the result is EINPROGRESS: then the host leaks it. */
+   * is aligned for the file and holds asked_bytes. The request's arena_offset and tag are 0.
+   * Nothing writes to `buffer` afterwards, unless the result is EINPROGRESS: then the host leaks
+   * it. */
   int32_t (*probe)(vs_store* store, const vs_store_request* request, void* buffer,
                    vs_plugin_error* error);
 
