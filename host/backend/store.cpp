@@ -18,8 +18,9 @@ constexpr uint32_t kDefaultMappedQueues = 256;
 constexpr uint64_t kLargestRowBytes = VS_MAX_DIMENSION * sizeof(float);
 
 QueueShape shape_for_queries(const Settings& settings, uint32_t depth) {
-  // Half again a page a request leaves room to refill while rows are being delivered.
-  const uint64_t usual_bytes = depth * page_bytes() * 3 / 2;
+  // Joined neighbours make requests of a few pages, and the queue is refilled before rows are
+  // delivered.
+  const uint64_t usual_bytes = depth * std::max<uint64_t>(12 * kKiB, page_bytes() * 3 / 2);
   const uint64_t largest_bytes = std::max(settings.read.max_request, kLargestRowBytes);
   return {depth, std::max(usual_bytes, 2 * (largest_bytes + 2 * page_bytes()))};
 }

@@ -107,7 +107,9 @@ bool Shortlister::walk(const SegmentView& segment, Walker& walker) {
   walker.descend(walker.enter([](uint32_t) { return true; }), 0, Nearest());
   for (size_t considered = 0;;) {
     options.followed = walker.walk(options, NearestAdmitted{{}, job_, &segment});
-    consider(segment, walker.seen().subspan(considered), considered);
+    // A full beam holds enough rows to show that nothing behind it is among the best.
+    const float ceiling = options.width >= best_count_ ? options.followed : kInfinity;
+    consider(segment, walker.seen().subspan(considered), considered, ceiling);
     drop_hopeless();
     considered = walker.seen().size();
     // A beam that is not full has run out of links.
@@ -149,7 +151,7 @@ void Shortlister::scan(const SegmentView& segment, Walker& walker) {
     if (count < 64 && !last) continue;
 
     walker.estimator().estimate({rows, count}, estimates);
-    consider(segment, {estimates, std::exchange(count, 0)}, 0);
+    consider(segment, {estimates, std::exchange(count, 0)}, 0, kInfinity);
     if (kept_.size() < tidy_at && !last) continue;
     drop_hopeless();
     tidy_at = 2 * kept_.size() + 4096;
@@ -157,22 +159,34 @@ void Shortlister::scan(const SegmentView& segment, Walker& walker) {
 }
 
 void Shortlister::consider(const SegmentView& segment, std::span<const Estimate> estimates,
-                           size_t first_order) {
-  for (size_t i = 0; i < estimates.size(); ++i) {
-    const Estimate& estimate = estimates[i];
-    if (is_hopeless(estimate) || !is_admitted(*job_, segment, estimate.row)) continue;
-    best_.offer(estimate.distance);
-    top_.offer(estimate.distance);
-    kept_.push_back({estimate, static_cast<uint32_t>(first_order + i)});
+                           size_t first_order, float ceiling) {
+  // Most rows drop out here, where no branch has to guess which.
+  constexpr size_t kBlockRows = 256;
+  uint32_t hopeful[kBlockRows];
+  for (size_t first = 0; first < estimates.size(); first += kBlockRows) {
+    const float limit = std::min(ceiling, best_.value());
+    uint32_t* end = hopeful;
+    for (size_t i = first; i < std::min(first + kBlockRows, estimates.size()); ++i) {
+      *end = static_cast<uint32_t>(i);
+      end += is_hopeless(estimates[i], limit) ? 0 : 1;
+    }
+    for (const uint32_t i : std::span(hopeful, end)) {
+      const Estimate& estimate = estimates[i];
+      if (!is_admitted(*job_, segment, estimate.row)) continue;
+      kept_.push_back({estimate, static_cast<uint32_t>(first_order + i)});
+      if (estimate.distance > limit) continue;
+      best_.offer(estimate.distance);
+      top_.offer(estimate.distance);
+    }
   }
 }
 
-bool Shortlister::is_hopeless(const Estimate& estimate) const {
-  return estimate.distance - keep_deviations_ * estimate.deviation > best_.value();
+bool Shortlister::is_hopeless(const Estimate& estimate, float limit) const {
+  return estimate.distance - keep_deviations_ * estimate.deviation > limit;
 }
 
 void Shortlister::drop_hopeless() {
-  std::erase_if(kept_, [&](const Kept& kept) { return is_hopeless(kept.estimate); });
+  std::erase_if(kept_, [&](const Kept& kept) { return is_hopeless(kept.estimate, best_.value()); });
 }
 
 void Shortlister::take_smallest_ids(std::vector<Candidate>& candidates) const {

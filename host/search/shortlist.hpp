@@ -24,8 +24,8 @@ class Shortlister {
   bool is_still_finding(const Walker& walker) const;
   void scan(const SegmentView& segment, Walker& walker);
   void consider(const SegmentView& segment, std::span<const Estimate> estimates,
-                size_t first_order);
-  bool is_hopeless(const Estimate& estimate) const;
+                size_t first_order, float ceiling);
+  bool is_hopeless(const Estimate& estimate, float limit) const;
   void drop_hopeless();
   void take_smallest_ids(std::vector<Candidate>& candidates) const;
 
