@@ -12,6 +12,7 @@
 #include "search/kmeans.hpp"
 #include "search/random.hpp"
 #include "search/row_order.hpp"
+#include "search/twins.hpp"
 #include "search/walker.hpp"
 
 namespace vs {
@@ -63,10 +64,14 @@ class IndexBuilder {
       job_.progress.report("indexing", begin, row_count_);
       const RowRange chunk = {begin, chunk_end(begin)};
       store(chunk, index.codes(), at<uint8_t>(image, sections.records));
+      const auto vector_of = [&](uint32_t row) { return points()[slots_[row - begin]]; };
+      if (is_grouped()) {
+        mark_twins(index.codes(), chunk, vector_of, at<uint8_t>(image, sections.records));
+      }
       if (graph) {
-        graph->add(
-            chunk, [&](uint32_t row) { return points()[slots_[row - begin]]; },
-            [&](uint32_t done) { job_.progress.report("indexing", begin + done, row_count_); });
+        graph->add(chunk, vector_of, [&](uint32_t done) {
+          job_.progress.report("indexing", begin + done, row_count_);
+        });
       }
       begin = chunk.end;
     }

@@ -20,9 +20,14 @@ vs_metric graph_metric(const Index& index) {
 }
 
 // Ranks rows by their squared distance, with the weight of the far end.
-struct NearestWeighted : Nearest {
+struct NearestWeighted {
   const CodeDistance* distance;
   bool cosine;
+  Delegates* delegates;
+
+  Role role(uint32_t row) const {
+    return delegates->stands_for_its_run(row) ? Role::kCounts : Role::kIgnored;
+  }
 
   float rank(const Estimate& estimate) const {
     return cosine ? 2 + 2 * estimate.distance : estimate.distance * distance->weight(estimate.row);
@@ -35,9 +40,11 @@ struct GraphBuilder::Scratch {
   explicit Scratch(const Index& index) : walker(index, graph_metric(index)) {}
 
   Walker walker;
+  Delegates delegates;
   std::vector<Ranked> candidates;
   std::vector<CodeDistance::Row> chosen;
   std::vector<uint32_t> passed_over;
+  std::vector<uint32_t> sources;  // of backlinks
 };
 
 GraphBuilder::GraphBuilder(const Index& index, uint32_t* links, uint32_t beam_width,
@@ -47,7 +54,8 @@ GraphBuilder::GraphBuilder(const Index& index, uint32_t* links, uint32_t beam_wi
       links_(links),
       beam_width_(beam_width),
       workers_(workers),
-      distance_(index, workers) {
+      distance_(index, workers),
+      runs_(index.codes()) {
   std::fill_n(links, graph_->link_count(), Graph::kNoLink);
   for (uint32_t worker = 0; worker < workers.count(); ++worker) {
     scratch_.push_back(std::make_unique<Scratch>(index));
@@ -60,6 +68,7 @@ GraphBuilder::~GraphBuilder() = default;
 // are thus spread over the data, and get the long links. Row 0 is there from the start.
 void GraphBuilder::add(RowRange rows, FunctionRef<const float*(uint32_t row)> vector_of,
                        FunctionRef<void(uint32_t done)> report) {
+  runs_.add(rows);
   std::vector<uint32_t> batch;
   uint32_t done = 0;
   for (uint64_t unit = std::bit_floor(rows.end); unit > 0; unit /= 2) {
@@ -122,16 +131,22 @@ void GraphBuilder::link_out(uint32_t row, RowRange rows, Scratch& scratch) {
   const uint32_t entry_level = has_near_start ? 0 : walker.enter(is_linked);
   const uint32_t beside[2] = {row - unit, row + unit};
   walker.visit({beside, is_linked(beside[1]) ? 2U : 1U});
-  const NearestWeighted rules = {{}, &distance_, graph_metric(*index_) == VS_COSINE};
+  const NearestWeighted rules = {&distance_, graph_metric(*index_) == VS_COSINE,
+                                 &scratch.delegates};
+  scratch.delegates.reset(runs_);
   walker.descend(entry_level, top, rules);
 
   for (uint32_t level = top + 1; level-- > 0;) {
+    scratch.delegates.reset(runs_);
     const float limit = walker.walk({.level = level, .width = beam_width_}, rules);
     scratch.candidates.clear();
     for (const Estimate& seen : walker.seen()) {
       const float rank = rules.rank(seen);
-      if (rank <= limit && Graph::is_on(seen.row, level))
+      // A run needs no links within: a search steps from each row to those beside it.
+      if (rank <= limit && Graph::is_on(seen.row, level) &&
+          scratch.delegates.stands_for_its_run(seen.row) && !runs_.same_run(row, seen.row)) {
         scratch.candidates.emplace_back(rank, seen.row);
+      }
     }
     choose_links(row, level, graph_->degree(level) / 2, scratch);
   }
@@ -143,8 +158,17 @@ void GraphBuilder::link_back(std::span<const Backlink> backlinks, Scratch& scrat
   const uint32_t degree = graph_->degree(level);
   uint32_t* const links = links_ + graph_->position(row, level);
   uint32_t* end = std::find(links, links + degree, Graph::kNoLink);
-  if (backlinks.size() <= static_cast<size_t>(links + degree - end)) {
-    for (const Backlink& backlink : backlinks) *end++ = backlink.source;
+  std::vector<uint32_t>& sources = scratch.sources;
+  sources.clear();
+  for (const Backlink& backlink : backlinks) {
+    const auto is_twin = [&](uint32_t other) { return runs_.same_run(backlink.source, other); };
+    if (std::none_of(links, end, is_twin) &&
+        std::none_of(sources.begin(), sources.end(), is_twin)) {
+      sources.push_back(backlink.source);
+    }
+  }
+  if (sources.size() <= static_cast<size_t>(links + degree - end)) {
+    std::copy(sources.begin(), sources.end(), end);
     return;
   }
 
@@ -156,7 +180,7 @@ void GraphBuilder::link_back(std::span<const Backlink> backlinks, Scratch& scrat
   };
   std::for_each(links, end, [&](uint32_t link) { index_->codes().prefetch(link); });
   std::for_each(links, end, consider);
-  for (const Backlink& backlink : backlinks) consider(backlink.source);
+  std::for_each(sources.begin(), sources.end(), consider);
   // Leaving room spares the next few backlinks this work.
   choose_links(row, level, degree - degree / 8, scratch);
 }

@@ -10,6 +10,7 @@
 #include "base/function_ref.hpp"
 #include "search/code_distance.hpp"
 #include "search/index.hpp"
+#include "search/twins.hpp"
 
 namespace vs {
 
@@ -51,6 +52,7 @@ class GraphBuilder {
   uint32_t beam_width_;
   Workers workers_;
   CodeDistance distance_;
+  Runs runs_;
   std::vector<std::unique_ptr<Scratch>> scratch_;
   std::vector<Backlink> backlinks_;
   std::vector<size_t> group_starts_;

@@ -24,6 +24,9 @@ constexpr uint32_t kLeastWidth = 24;
 // The k-th estimate is the luckiest of many, and so lies below the k-th true distance.
 constexpr float kLuckDeviations = 1.5F;
 
+// Twins share their error, so one unlucky estimate would lose them all. Their bound is wider.
+constexpr float kTwinCaution = 1.5F;
+
 // For choosing between the two: a walk sees about this many rows for each place in its beam, and a
 // row costs it this many times what it costs a scan.
 constexpr uint64_t kSeenPerPlace = 10;
@@ -33,7 +36,10 @@ struct NearestAdmitted : Nearest {
   const SearchJob* job;
   const SegmentView* segment;
 
-  bool counts(uint32_t row) const { return is_admitted(*job, *segment, row); }
+  Role role(uint32_t row) const {
+    const bool counts = !segment->index->codes().is_twin(row) && is_admitted(*job, *segment, row);
+    return counts ? Role::kCounts : Role::kGuides;
+  }
 };
 
 }  // namespace
@@ -80,7 +86,8 @@ bool Shortlister::search_segment(uint32_t source, const float* query,
   kept_.clear();
   if (!walk(segment, *walker)) scan(segment, *walker);
   for (const auto& [estimate, order] : kept_) {
-    const float margin = job_->settings.epsilon * walker->estimator().deviation(estimate);
+    const float caution = index.codes().is_twin(estimate.row) ? kTwinCaution : 1;
+    const float margin = caution * job_->settings.epsilon * walker->estimator().deviation(estimate);
     candidates.push_back({estimate.row, source, estimate.distance, estimate.distance - margin});
   }
   index.give_back(std::move(walker));
@@ -173,8 +180,9 @@ void Shortlister::consider(const SegmentView& segment, std::span<const Estimate>
     for (const uint32_t i : std::span(hopeful, end)) {
       const Estimate& estimate = estimates[i];
       if (!is_admitted(*job_, segment, estimate.row)) continue;
-      kept_.push_back({estimate, static_cast<uint32_t>(first_order + i)});
-      if (estimate.distance > limit) continue;
+      const bool is_twin = segment.index->codes().is_twin(estimate.row);
+      kept_.push_back({estimate, is_twin ? 0 : static_cast<uint32_t>(first_order + i)});
+      if (is_twin || estimate.distance > limit) continue;
       best_.offer(estimate.distance);
       top_.offer(estimate.distance);
     }

@@ -23,15 +23,15 @@ class Shortlister {
   bool walk(const SegmentView& segment, Walker& walker);
   bool is_still_finding(const Walker& walker) const;
   void scan(const SegmentView& segment, Walker& walker);
-  void consider(const SegmentView& segment, std::span<const Estimate> estimates,
-                size_t first_order, float ceiling);
+  void consider(const SegmentView& segment, std::span<const Estimate> estimates, size_t first_order,
+                float ceiling);
   bool is_hopeless(const Estimate& estimate, float limit) const;
   void drop_hopeless();
   void take_smallest_ids(std::vector<Candidate>& candidates) const;
 
   struct Kept {
     Estimate estimate;
-    uint32_t order;  // how many rows the walk had seen before it
+    uint32_t order;  // how many rows the walk had seen before it; 0 for a twin, which is no news
   };
 
   const SearchJob* job_;

@@ -6,6 +6,7 @@ namespace vs {
 namespace {
 
 constexpr uint32_t kSeedCells = 4;
+constexpr uint32_t kMostMeasuredCells = 16;
 
 // A step takes several rows, so that the cache misses for all their links overlap. In a wide beam
 // it is unlikely that one of them would have pushed another out.
@@ -91,7 +92,7 @@ uint32_t Walker::enter(FunctionRef<bool(uint32_t row)> is_linked) {
     }
   };
   if (index_->is_grouped()) {
-    for (const Ranked cell : router_.nearest(query(), kSeedCells, 2 * kSeedCells)) {
+    for (const Ranked cell : router_.nearest(query(), kSeedCells, kMostMeasuredCells)) {
       sample(index_->rows_of(cell.row()));
     }
   } else {

@@ -19,12 +19,18 @@ namespace vs {
 // A walk starts from at most this many rows of each cell that is near the query.
 constexpr uint32_t kSeedsPerCell = 64;
 
+enum class Role {
+  kCounts,
+  kGuides,  // leads the way like any other row, but takes no place in the beam
+  kIgnored,
+};
+
 // What a walk is after, unless it is given rules of its own.
 struct Nearest {
   // Smaller is better.
   static float rank(const Estimate& estimate) { return estimate.distance; }
-  // A row that does not count leads the way like any other, but takes no place in the beam.
-  static bool counts(uint32_t /*row*/) { return true; }
+  // Asked of each row that is good enough for the beam.
+  static Role role(uint32_t /*row*/) { return Role::kCounts; }
 };
 
 struct WalkOptions {
@@ -106,8 +112,9 @@ float Walker::walk(const WalkOptions& options, const Rules& rules) {
       const uint32_t row = seen_[judged].row;
       const float rank = rules.rank(seen_[judged]);
       if (!(rank < beam_.value()) || !Graph::is_on(row, level)) continue;
-      if (rules.counts(row)) beam_.offer(rank);
-      if (judged < inherited && rank < options.followed) continue;
+      const Role role = rules.role(row);
+      if (role == Role::kCounts) beam_.offer(rank);
+      if (role == Role::kIgnored || (judged < inherited && rank < options.followed)) continue;
       index_->graph().prefetch(row, level);
       frontier_.emplace_back(rank, row);
       std::push_heap(frontier_.begin(), frontier_.end(), std::greater());

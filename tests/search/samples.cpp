@@ -37,6 +37,16 @@ Sample::Sample(Shape shape, size_t row_count, uint32_t length, size_t query_coun
       }
       vector[j] = value;
     }
+    if (shape == Shape::kCopies && i < row_count && i >= row_count / 10) {
+      std::copy_n(&rows[i % (row_count / 10) * length], length, vector);
+    }
+    if (shape == Shape::kHollow) {
+      // A query lies near a row, which must not be hidden by the zeros.
+      for (uint32_t j = 0; j < length && i >= row_count; ++j) {
+        vector[j] = rows[((i - row_count) * 100 + 1) * length + j] + 0.8F * vector[j];
+      }
+      if (i < row_count && i % 100 == 0) std::fill_n(vector, length, 0.0F);
+    }
     if (shape != Shape::kUntidy || i >= row_count) continue;
     if (i % 20 == 1) std::fill_n(vector, length, 0.0F);
     if (i % 10 == 5) std::copy_n(rows.data(), length, vector);

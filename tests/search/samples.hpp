@@ -15,6 +15,8 @@ enum class Shape {
   kFarOff,     // tight clusters, a thousand times their size from the origin
   kLongTails,  // lengths that differ a hundredfold
   kUntidy,     // sparse, with rows that are all zero or repeated
+  kCopies,     // noise, with each row ten times
+  kHollow,     // noise, and a few zero rows, which are near to everything
   kBytes,      // clusters of integers from 0 to 127
 };
 
