@@ -7,6 +7,7 @@
  * - A function that can fail returns a vs_status and fills `error`, which may be NULL. After a
  *   failure, outputs hold nothing of use, and nothing writes to them any more.
  * - The library never throws, prints, exits or installs a signal handler. Callbacks must not throw.
+ *   pthread_cancel takes effect only after a call has returned.
  * - A struct that starts with `size` only ever grows at its end. Fill options with their init
  *   function, or pass NULL for the defaults. Set `size` yourself in all others.
  * - Unless stated otherwise, a pointer given to a function or to a callback is valid until that
@@ -65,7 +66,8 @@ typedef int32_t vs_dtype;
 enum { VS_F32 = 1, VS_F16 = 2, VS_BF16 = 3, VS_I8 = 4, VS_U8 = 5, VS_I32 = 6 };
 
 /* VS_L2 is the squared distance, smallest first. VS_IP and VS_COSINE are similarities, largest
- * first; a zero vector has cosine 0 with everything. Ties go to the smaller id. */
+ * first; a zero vector has cosine 0 with everything. Of scored rows that tie, the smaller id wins.
+ */
 typedef int32_t vs_metric;
 enum { VS_L2 = 1, VS_IP = 2, VS_COSINE = 3 };
 
@@ -376,7 +378,9 @@ VS_API vs_status vs_collection_evict(vs_collection* collection, uint64_t* cached
 /* ---- The writer of a collection ---- */
 
 /* Changes apply in the order of the calls, and nobody sees them before a commit. A call refused
- * with VS_BAD_ARGUMENT changes nothing. After any other failure the writer can only be closed. */
+ * with VS_BAD_ARGUMENT changes nothing. After any other failure the writer can only be described
+ * and closed. A commit or a merge that fails late may have published the changes all the same: the
+ * generation that vs_writer_describe gives has then risen. */
 typedef struct vs_writer vs_writer;
 
 /* For a collection that exists, each of dimension, dtype and metric is 0 or must match. A new one

@@ -1,5 +1,6 @@
 #include "backend/backend.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "backend/builtin.hpp"
@@ -9,9 +10,18 @@
 namespace vs {
 namespace {
 
-std::string_view describe_type(const std::string& type) {
-  if (type == "bool") return "true or false, without quotes";
-  return type == "integer" ? "a whole number that is not negative" : "a string, in quotes";
+std::string describe(const OptionRule& rule) {
+  if (rule.type == "bool") return "true or false, without quotes";
+  if (!rule.choices.empty()) return "one of " + join(rule.choices);
+  if (rule.type != "integer") return "a string, in quotes";
+  if (rule.most == UINT64_MAX) return "a whole number that is not negative";
+  return cat("a whole number from 0 to ", rule.most);
+}
+
+bool allows(const OptionRule& rule, const PluginOption& option) {
+  if (rule.type != option.type) return false;
+  if (rule.type == "integer") return std::stoull(option.value) <= rule.most;
+  return rule.choices.empty() || std::ranges::count(rule.choices, option.value) > 0;
 }
 
 }  // namespace
@@ -29,20 +39,20 @@ Backend::Backend(const Environment& environment, std::string name, std::optional
 }
 
 void Backend::check_options() const {
-  const auto types = manifest_ ? manifest_->option_types : decltype(Manifest::option_types)();
+  const auto rules = manifest_ ? manifest_->options : decltype(Manifest::options)();
   std::vector<std::string> known = {"queue_depth", "queues"};
-  for (const auto& [key, type] : types) known.push_back(key);
+  for (const auto& [key, rule] : rules) known.push_back(key);
   const std::string table = cat("backend.", name_, '.');
 
   for (const auto& [key, option] : settings_.options) {
-    const auto type = types.find(key);
-    if (type == types.end()) {
+    const auto rule = rules.find(key);
+    if (rule == rules.end()) {
       fail(VS_BAD_CONFIG, option.origin, ": unknown key ", table, key, "; did you mean ", table,
            nearest_spelling(key, known), "? This table takes ", join(known));
     }
-    if (type->second != option.type) {
+    if (!allows(rule->second, option)) {
       fail(VS_BAD_CONFIG, option.origin, ": ", table, key, " has a wrong value; use ",
-           describe_type(type->second));
+           describe(rule->second));
     }
   }
 }

@@ -44,6 +44,18 @@ const std::string& to_text(const TomlEntry& entry) {
   return *text;
 }
 
+// `key = "integer"` is short for `key = {type = "integer"}`.
+void apply_option(Manifest& manifest, const TomlEntry& entry) {
+  const std::string path = entry.key.substr(kOptionPrefix.size());
+  const size_t dot = path.find('.');
+  const std::string field = dot == std::string::npos ? "type" : path.substr(dot + 1);
+  OptionRule& rule = manifest.options[path.substr(0, dot)];
+  const std::vector<std::string> types = {"bool", "integer", "string"};
+  if (field == "type") rule.type = types[to_choice(entry, types)];
+  if (field == "max") rule.most = to_count(entry, 0, UINT32_MAX);
+  if (field == "choices") rule.choices = to_list(entry);
+}
+
 void apply_entry(Manifest& manifest, const TomlEntry& entry) {
   if (entry.key == "name") manifest.name = to_text(entry);
   if (entry.key == "abi") manifest.abi = to_count(entry, 1, UINT32_MAX);
@@ -56,8 +68,7 @@ void apply_entry(Manifest& manifest, const TomlEntry& entry) {
         static_cast<DirectSupport>(to_choice(entry, {"required", "optional", "never"}));
   }
   if (entry.key.starts_with(kOptionPrefix)) {
-    const std::vector<std::string> types = {"bool", "integer", "string"};
-    manifest.option_types[entry.key.substr(kOptionPrefix.size())] = types[to_choice(entry, types)];
+    apply_option(manifest, entry);
   }
 }
 

@@ -10,6 +10,13 @@ namespace vs {
 
 enum class DirectSupport { kRequired, kOptional, kNever };
 
+// What users may give for one key of a plugin's table.
+struct OptionRule {
+  std::string type;  // "bool", "integer" or "string"
+  uint64_t most = UINT64_MAX;
+  std::vector<std::string> choices;  // empty for any
+};
+
 struct Manifest {
   std::string name;
   uint32_t abi = 0;
@@ -18,7 +25,7 @@ struct Manifest {
   DirectSupport direct = DirectSupport::kOptional;
   std::string library;
   std::string min_library_version;
-  std::map<std::string, std::string> option_types;  // "bool", "integer" or "string", by key
+  std::map<std::string, OptionRule> options;
 };
 
 // Ignores keys that it does not know, which a later release may add.

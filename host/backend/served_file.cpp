@@ -18,6 +18,10 @@ std::string data_set_of(const File& file, FileRole role) {
   return file.path().substr(0, file.path().rfind('/') + 1);
 }
 
+bool is_shortage(int os_errno) {
+  return os_errno == EMFILE || os_errno == ENFILE || os_errno == ENOMEM || os_errno == EAGAIN;
+}
+
 uint64_t count_cached_bytes(const File& file) {
   const uint64_t file_bytes = file.size_bytes();
   const Pages mapping = Pages::map_file(file.descriptor(), file_bytes, file.path());
@@ -147,7 +151,12 @@ std::unique_ptr<Attachment> ServedFile::attach(Backend& backend,
   sample = sample.first(std::min<uint64_t>(sample.size(), file_bytes_));
   if (!sample.empty()) {
     const AlignedRange range(0, static_cast<uint32_t>(sample.size()), target.alignment);
-    store.probe(attachment->handle, range, sample);
+    try {
+      store.probe(attachment->handle, range, sample);
+    } catch (const Error& error) {
+      // A probe may need a queue of its own. Those in the pool serve on without one.
+      if (!is_shortage(error.os_errno()) || store.open_queue_count() == 0) throw;
+    }
   }
   // A backend that cannot have a single queue should be refused now, not in the first query.
   if (store.open_queue_count() == 0) {

@@ -1,6 +1,7 @@
 // What every C function does at the boundary: catch, check pointers, and copy sized structs.
 #pragma once
 
+#include <pthread.h>
 #include <vecstore/vecstore.h>
 
 #include <algorithm>
@@ -13,8 +14,27 @@ namespace vs {
 // Describes the exception being handled in `error`, which may be null.
 vs_status report_current_exception(vs_error* error) noexcept;
 
+// A thread that was cancelled in a call would leave reads in flight, or abort the process.
+class CancellationDeferred {
+ public:
+  CancellationDeferred() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  CancellationDeferred(const CancellationDeferred&) = delete;
+  CancellationDeferred& operator=(const CancellationDeferred&) = delete;
+  ~CancellationDeferred() { pthread_setcancelstate(before_, &before_); }
+
+ private:
+  int before_ = PTHREAD_CANCEL_ENABLE;
+};
+
+template <class Handle>
+void close_handle(Handle* handle) noexcept {
+  const CancellationDeferred deferred;
+  delete handle;
+}
+
 template <class Body>
 vs_status guarded(vs_error* error, Body&& body) noexcept {
+  const CancellationDeferred deferred;
   try {
     body();
     return VS_OK;

@@ -49,7 +49,7 @@ vs_status vs_collection_refresh(vs_collection* collection, vs_collection** lates
   });
 }
 
-void vs_collection_close(vs_collection* collection) { delete collection; }
+void vs_collection_close(vs_collection* collection) { vs::close_handle(collection); }
 
 vs_status vs_collection_describe(vs_collection* collection, vs_collection_info* info,
                                  vs_error* error) {

@@ -37,7 +37,7 @@ vs_status vs_file_open(vs_host* host, const char* path, const vs_file_options* o
   });
 }
 
-void vs_file_close(vs_file* file) { delete file; }
+void vs_file_close(vs_file* file) { vs::close_handle(file); }
 
 vs_status vs_file_describe(vs_file* file, vs_file_info* info, vs_error* error) {
   return vs::guarded(error, [&] {

@@ -77,7 +77,7 @@ vs_status vs_host_open(const vs_host_options* options, vs_host** host, vs_error*
   });
 }
 
-void vs_host_close(vs_host* host) { delete host; }
+void vs_host_close(vs_host* host) { vs::close_handle(host); }
 
 vs_status vs_host_counters(vs_host* host, vs_counters* counters, vs_error* error) {
   return vs::guarded(error, [&] {

@@ -33,7 +33,7 @@ vs_status vs_reader_open(vs_host* host, vs_reader** reader, vs_error* error) {
   });
 }
 
-void vs_reader_close(vs_reader* reader) { delete reader; }
+void vs_reader_close(vs_reader* reader) { vs::close_handle(reader); }
 
 vs_status vs_reader_prefetch(vs_reader* reader, vs_file* file, int64_t first_row, uint64_t count,
                              uint64_t* started, vs_error* error) {

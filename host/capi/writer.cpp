@@ -61,7 +61,7 @@ vs_status vs_writer_open(vs_host* host, const char* directory, const vs_writer_o
   });
 }
 
-void vs_writer_close(vs_writer* writer) { delete writer; }
+void vs_writer_close(vs_writer* writer) { vs::close_handle(writer); }
 
 vs_status vs_writer_describe(vs_writer* writer, vs_collection_info* info, vs_error* error) {
   return vs::guarded(error, [&] {

@@ -9,6 +9,9 @@ namespace {
 // Two neighbouring reads happen by chance.
 constexpr uint64_t kCallsBeforeReadahead = 3;
 
+// A sequence that has been left for so many reads gives back its window, its queue and its file.
+constexpr uint64_t kMostIdleCalls = 256;
+
 // Doubles at first, to get going. After that it stays within an eighth of what has been read, which
 // bounds the waste when the streak ends.
 uint64_t window_bytes_after(uint64_t streak_bytes, const ScanSettings& settings) {
@@ -92,6 +95,10 @@ void Reader::read(const std::shared_ptr<RowFile>& file, int64_t first_row, uint6
 void Reader::read_guessing(const std::shared_ptr<RowFile>& file, uint64_t first_row, uint64_t count,
                            std::byte* target) {
   const uint64_t end_row = first_row + count;
+  ++calls_;
+  for (Streak& streak : streaks_) {
+    if (streak.ahead && calls_ - streak.last_used > kMostIdleCalls) streak.end();
+  }
   window_.note_read(count);
   bool mapping_checked = false;
   for (uint64_t row = first_row; row < end_row;) {
@@ -117,7 +124,7 @@ Reader::Streak& Reader::streak_for(const RowFile& file, uint64_t first_row) {
     streak->file = &file;
     streak->next_row = first_row;
   }
-  streak->last_used = ++calls_;
+  streak->last_used = calls_;
   return *streak;
 }
 

@@ -327,6 +327,20 @@ TEST_F(Fallback, TooFewDescriptors) {
   }
 }
 
+TEST_F(Fallback, AnotherFileNeedsNoRingOfItsOwn) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizers need descriptors of their own";
+#endif
+  in_child([&] {
+    const vecstore::Host host = host_of("io_uring", false);
+    const vecstore::File first = sample_.open(host);
+    set_limit(RLIMIT_NOFILE, next_descriptor() + 1);
+    const vecstore::File second = sample_.open(host);
+    set_limit(RLIMIT_NOFILE, 1024);
+    EXPECT_TRUE(sample_.reads_right(second));
+  });
+}
+
 TEST_F(Fallback, NoThreadsToBeHad) {
   in_child([&] {
     refuse(SCMP_SYS(clone), EAGAIN);

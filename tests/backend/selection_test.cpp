@@ -113,7 +113,9 @@ TEST_F(Selection, PluginTablesAreCheckedAgainstManifests) {
              "backend.io_uring.sqpoll?");
   EXPECT_HAS(refusal("backend.builtin.queue_dept = 1"), "backend.builtin.queue_depth?");
   EXPECT_HAS(refusal("backend.io_uring.sqpoll = 1"), "true or false");
-  EXPECT_HAS(refusal("backend.pread.threads = -1"), "not negative");
+  EXPECT_HAS(refusal("backend.pread.threads = -1"), "from 0 to 256");
+  EXPECT_HAS(refusal("backend.pread.threads = 257"), "from 0 to 256");
+  EXPECT_HAS(refusal("backend.mmap.prefetch = 'of'"), "one of auto, always");
   EXPECT_HAS(refusal("\nbackend.order = ['io-uring']"), ":2: unknown backend \"io-uring\"");
   EXPECT_HAS(refusal("backend.order = ['aio']"), "did you mean \"libaio\"?");
   EXPECT_NO_THROW(vecstore::Host({.config_text = "[backend.somebodys]\nanything = [1.5]"}));

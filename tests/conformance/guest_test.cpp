@@ -1,5 +1,6 @@
 // The library is a good guest in the process that embeds it.
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,6 +49,29 @@ TEST_P(Guest, ReadsWorkOnBothSidesOfAFork) {
   });
   in_child(close_everything);
   read_everything();
+}
+
+TEST_P(Guest, ACancelledThreadFinishesItsCall) {
+  struct Job {
+    const SampleFile& sample;
+    const vecstore::File file;
+    bool was_right = false;
+  };
+  const SampleFile sample(scratch_ / "rows", 100);
+  Job job = {sample, sample.open(make_host())};
+  const auto body = [](void* argument) -> void* {
+    auto& given = *static_cast<Job*>(argument);
+    Bytes row(given.sample.row_bytes());
+    const Bytes expected = given.sample.expected(7, 1);
+    pthread_cancel(pthread_self());  // takes effect at the next system call that allows it
+    given.file.read({7}, row);
+    given.was_right = row == expected;
+    return nullptr;
+  };
+  pthread_t thread;
+  ASSERT_EQ(pthread_create(&thread, nullptr, body, &job), 0);
+  pthread_join(thread, nullptr);
+  EXPECT_TRUE(job.was_right);
 }
 
 TEST_P(Guest, AForkAmidOtherThreadsReadsIsSafe) {

@@ -1,6 +1,7 @@
 // Prefetching and readahead.
 #include <unistd.h>
 
+#include <optional>
 #include <random>
 
 #include "conformance/fixture.hpp"
@@ -101,6 +102,19 @@ TEST_P(Prefetching, SequentialReadsAreReadAheadOfAndRandomOnesAreNot) {
   EXPECT_EQ(random.readahead_wasted_bytes, random.bytes_read - 620 * sample.row_bytes());
   EXPECT_GT(random.readahead_wasted_bytes, 0U);
   EXPECT_LT(random.readahead_wasted_bytes, random.readahead_bytes * 12 / 100);
+}
+
+TEST_P(Prefetching, AnAbandonedSequenceLetsGoOfItsFile) {
+  const vecstore::Host host = make_host();
+  const SampleFile first(scratch_ / "first", 200), second(scratch_ / "second", 300);
+  const vecstore::File kept = second.open(host);
+  vecstore::Reader reader(host);
+  std::optional<vecstore::File> dropped = first.open(host);
+  for (int64_t row = 0; row < 9; ++row) ASSERT_TRUE(first.reads_right(reader, *dropped, row));
+  dropped.reset();
+  const uint64_t descriptors = host.counters().live_descriptors;
+  for (int64_t row = 0; row < 300; ++row) ASSERT_TRUE(second.reads_right(reader, kept, row));
+  EXPECT_LT(host.counters().live_descriptors, descriptors);
 }
 
 TEST_P(Prefetching, AnyMixOfCallsOverSeveralFilesMatchesPread) {

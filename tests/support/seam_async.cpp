@@ -123,11 +123,11 @@ SEAM_REPLACEMENT int io_uring_register_buffers(io_uring* ring, const iovec* buff
 }
 
 SEAM_REPLACEMENT int io_uring_submit_and_wait(io_uring* ring, unsigned wanted) {
-  if (stalling()) hold_some(*ring);
   const bool polled = (ring->flags & IORING_SETUP_SQPOLL) != 0;
-  if (const std::optional<int> fault = strike(Site::kCall, !polled)) {
-    return *fault == kShorten ? submit_half(*ring) : -*fault;
-  }
+  const std::optional<int> fault = strike(Site::kCall, !polled);
+  if (fault && *fault != kShorten) return -*fault;  // so these reads never reach the device
+  if (stalling()) hold_some(*ring);
+  if (fault) return submit_half(*ring);
   return SEAM_REAL(liburing(), io_uring_submit_and_wait)(ring, wanted);
 }
 

@@ -129,8 +129,8 @@ class CheckPlugin final : public Command {
     std::vector<std::pair<std::string, std::string>> options;
     if (!manifest) return options;
     for (const auto& [key, option] : settings.backend.plugins[manifest->name].options) {
-      const auto type = manifest->option_types.find(key);
-      if (type == manifest->option_types.end() || type->second != option.type) {
+      const auto rule = manifest->options.find(key);
+      if (rule == manifest->options.end() || rule->second.type != option.type) {
         throw UsageError(cat(option.origin, ": the manifest of ", manifest->name, " has no ",
                              option.type, " option ", key));
       }

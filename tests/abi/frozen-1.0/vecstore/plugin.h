@@ -123,8 +123,8 @@ enum {
 };
 
 enum {
-  /* Completions point into a mapping and the arena is never written, so the host does not merge
-   * requests across gaps and guards against a file that has shrunk. */
+  /* Completions point into a mapping, and the arena is not used: it may be too small for a request.
+   * The host does not merge requests across gaps, and guards against a file that has shrunk. */
   VS_STORE_MAPS_FILES = 1
 };
 
