@@ -147,7 +147,7 @@ Manifest read_manifest(std::string_view directory) {
       VS_NOT_FOUND,
       cat(directory,
           exists ? ": is not a collection: it holds no manifest" : ": there is no such collection",
-          "; check the path, or import vectors to create it"),
+          "; name its directory, or import vectors to create one"),
       ENOENT);
 }
 

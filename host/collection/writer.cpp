@@ -14,8 +14,9 @@ namespace {
 
 Schema new_schema(const vs_writer_options& options, std::string_view directory) {
   if (options.dimension == 0) {
-    fail(VS_NOT_FOUND, directory,
-         ": there is no such collection; check the path, or give a dimension to create it");
+    fail(
+        VS_NOT_FOUND, directory,
+        ": there is no such collection; check the path, or create it with a dimension and vectors");
   }
   if (options.dimension > VS_MAX_DIMENSION) {
     fail(VS_BAD_ARGUMENT, directory, ": cannot have dimension ", options.dimension,

@@ -31,7 +31,8 @@ FileLayout in_place_layout(const File& file, const vs_file_options& options) {
     const std::string lookalike = describe_lookalike(head);
     fail(VS_BAD_FORMAT, head.path,
          ": is not a .npy, .fvecs, .bvecs, .ivecs, .fbin, .ibin, .u8bin or .i8bin file; ",
-         lookalike.empty() ? "for raw rows, give their dimension and type" : lookalike);
+         lookalike.empty() ? "for raw rows, give their dimension (--raw-dimension) and type"
+                           : lookalike);
   }
   check_dimension(head.path, layout->dimension);
   if (layout->column_major || layout->number.dtype() == 0) {

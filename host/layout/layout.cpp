@@ -194,6 +194,7 @@ FileLayout parse_npy(const FileHead& head) {
   const auto long_axes = std::count_if(shape.begin(), shape.end(), [](auto n) { return n > 1; });
   FileLayout layout{.format = "npy", .number = header.number};
   layout.offset_bytes = header.data_offset_bytes;
+  layout.holds_bools = header.holds_bools;
   layout.column_major = header.fortran_order && long_axes > 1;
   if (layout.column_major && long_axes > (shape[0] > 1 ? 2 : 1)) {
     fail(VS_BAD_FORMAT, head.path, ": has ", shape.size(), " axes in Fortran order; save",

@@ -44,6 +44,7 @@ struct FileLayout {
   uint64_t stride_bytes = 0;
   bool prefixed = false;      // each row follows its dimension, as an int32
   bool column_major = false;  // the stride does not apply
+  bool holds_bools = false;   // as bytes that are 0 or 1
 
   uint64_t row_bytes() const { return dimension * number.bytes; }
 };

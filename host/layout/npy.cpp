@@ -85,12 +85,13 @@ std::optional<NumberType> parse_descr(std::string_view descr) {
   return number;
 }
 
-NumberType read_descr(std::string_view path, LiteralParser& parser) {
+NumberType read_descr(std::string_view path, LiteralParser& parser, bool& holds_bools) {
   if (parser.accept("[")) {
     fail(VS_BAD_FORMAT, path, ": holds records, not plain numbers; save the field with the vectors",
          " alone, as numpy.save(path, array['field'])");
   }
   const std::string_view descr = parser.string();
+  holds_bools = descr.ends_with("b1");
   if (const auto number = parse_descr(descr)) return *number;
   if (descr.ends_with('O')) {
     fail(VS_BAD_FORMAT, path, ": holds Python objects, not plain numbers; save",
@@ -108,7 +109,7 @@ void parse_dictionary(std::string_view path, std::string_view text, NpyHeader& h
     const std::string_view key = parser.string();
     parser.expect(":");
     if (key == "descr") {
-      header.number = read_descr(path, parser);
+      header.number = read_descr(path, parser, header.holds_bools);
       seen |= 1;
     } else if (key == "fortran_order") {
       header.fortran_order = parser.boolean();

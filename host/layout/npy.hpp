@@ -15,6 +15,7 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 struct NpyHeader {
   NumberType number;
+  bool holds_bools = false;
   bool fortran_order = false;
   std::vector<uint64_t> shape;
   uint64_t data_offset_bytes = 0;

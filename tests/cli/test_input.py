@@ -287,3 +287,35 @@ class IdLists(InputTest):
         }.items():
             self.refused(f"delete c --ids {write('ids', content)}", words)
         self.assertEqual(self.report("info c")["rows"], 3)
+
+
+class EasilyMisread(InputTest):
+    def test_text_that_starts_like_a_comment_is_a_row(self):
+        for pattern in ('# Part {n},"[{row}]"', '"# Part\n\n{n}","[{row}]"', "// {n},{row}"):
+            header = "text,embedding\n" if "[" in pattern else "text,d0,d1,d2\n"
+            self.load("a.csv", header + each_line(pattern))
+            self.assert_same(self.exported("c")[0], ROWS)
+
+    def test_a_bad_first_row_does_not_replace_the_header(self):
+        self.check_refusals("a.csv", {"text,x,y\ncat,?,?\ndog,0.1,0.2\nfox,0.3,0.4\n": "line 2"})
+
+    def test_a_bad_embedding_is_not_passed_over_for_other_numbers(self):
+        self.check_refusals("a.csv", {'id,year,embedding\n1,1999,"[[0.1, 0.2]]"\n': "line 2"})
+        self.check_refusals("a.jsonl", {'{"span": [0, 5], "embedding": null}\n': "line 1"})
+
+    def test_files_with_and_without_ids_do_not_mix(self):
+        self.refused(f"import c {write('a.csv', CLEAN)} {write('b.csv', NAMED)}", "b.csv: has ids")
+
+    def test_a_mask_is_no_list_of_ids(self):
+        self.load("a.csv", CLEAN)
+        self.refused(f"delete c --ids {save('m.npy', np.arange(3) == 2)}", "m.npy", "flatnonzero")
+
+    def test_a_npy_header_is_not_taken_for_raw_rows(self):
+        save("a.npy", np.zeros((4, 8), "f4"))
+        for call in ("import c a.npy", "get a.npy 0"):
+            self.refused(call + " --raw-dimension 8", "a.npy", "its own layout", status=2)
+
+    def test_an_output_is_not_named_for_another_format(self):
+        self.load("a.csv", CLEAN)
+        for call in ("export c o.fvecs", "export c o.npy.gz", "search c a.csv -k 1 --out o.txt"):
+            self.refused(call, ".npy", status=2)

@@ -164,6 +164,16 @@ def test_a_scan_can_be_added_to_another_collection(collection, vectors):
     assert_array_equal(copy.get(range(600)), vectors)
 
 
+def test_a_scan_carries_the_payloads(vectors):
+    source = written(vectors[:2], [4, 9], ["four", "nine"])
+    with vecstore.Writer("copy", dimension=24) as writer:
+        writer.add(source.scan())
+    copy = vecstore.Collection("copy")
+    assert copy.payloads({"a": 9, "b": 4}.values()) == [b"nine", b"four"]
+    assert copy.payloads(9) == b"nine"
+    assert next(source.scan(payloads=False)).payloads is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [

@@ -57,10 +57,28 @@ def test_reads_longer_than_a_piece(file, vectors):
 
 def test_scan_yields_a_range_in_batches(file, vectors):
     batches = list(file.scan(100, 250, batch_rows=100))
-    assert [len(batch.ids) for batch in batches] == [100, 100, 50]
-    assert_array_equal(np.concatenate([batch.ids for batch in batches]), np.arange(100, 350))
+    assert [len(batch.vectors) for batch in batches] == [100, 100, 50]
     assert_array_equal(np.concatenate([batch.vectors for batch in batches]), vectors[100:350])
     assert list(file.scan(600)) == []
+
+
+def test_scans_of_several_files_do_not_replace_each_other(file):
+    with vecstore.Writer("both", dimension=file.dimension, threads=0) as writer:
+        writer.add(file.scan())
+        writer.add(file.scan())
+    assert len(vecstore.Collection("both")) == 2 * len(file)
+
+
+def test_raw_layouts_that_would_be_misread_are_refused(file):
+    with pytest.raises(ValueError, match="its own layout"):
+        vecstore.VectorFile("vectors.npy", dimension=8)
+    with pytest.raises(ValueError, match="little-endian"):
+        vecstore.VectorFile("vectors.npy", dimension=24, offset_bytes=128, dtype=np.dtype(">f4"))
+
+
+def test_direct_is_a_truth_value(file):
+    info = vecstore.VectorFile("vectors.npy", host=vecstore.Host({"backend.direct": "off"})).info()
+    assert (info.direct, info.direct_state) == (False, "off")
 
 
 def test_a_scan_outlives_its_file_and_can_be_abandoned(file, vectors):

@@ -24,7 +24,7 @@ class ChangeCommand : public Command {
         host, directory_, {.threads = common.threads.value_or(0), .progress = progress.callback()});
     Summary summary;
     change(writer, summary);
-    const vs_collection_info after = vecstore::Collection(host, directory_).info();
+    const vs_collection_info after = writer.info();
     summary.count("rows", after.row_count)
         .count("segments", after.segment_count)
         .seconds(stopwatch.seconds())

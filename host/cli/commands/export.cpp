@@ -114,6 +114,7 @@ class Export : public Command {
 
   int run(const CommonOptions& common) override {
     check_outputs({vectors_path_, ids_path_}, {directory_, common.config_file});
+    require_npy_name(vectors_path_);
     const Stopwatch stopwatch;
     const vecstore::Collection collection(common.open_host(), directory_);
     const vs_collection_info info = collection.info();
@@ -141,6 +142,7 @@ class Export : public Command {
     constexpr size_t kWriteBytes = 1024 * 1024;
     const std::string extension = extension_of(ids_path_);
     if (extension != "txt" && extension != "csv") {
+      require_npy_name(ids_path_);
       output.write(format_npy_header(kInt64, std::vector<uint64_t>{ids.size()}));
       output.write({reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(int64_t)});
       return;

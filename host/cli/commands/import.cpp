@@ -138,6 +138,11 @@ class InputFiles {
       return;
     }
     require_dimension(reader, shape_.dimension, paths_[0]);
+    if (next.has_ids != shape_.has_ids) {
+      fail(VS_BAD_FORMAT, reader.path(), next.has_ids ? ": has ids, but " : ": has no ids, but ",
+           paths_[0], next.has_ids ? " has none" : " has",
+           ", so rows could replace each other; import the files one by one, or give --ids");
+    }
     if (next.dtype != shape_.dtype) shape_.dtype = VS_F32;
     if (__builtin_add_overflow(shape_.row_count, next.row_count, &shape_.row_count)) {
       shape_.row_count = kUnknownCount;

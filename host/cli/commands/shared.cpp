@@ -31,6 +31,7 @@ vs_file_options RawFlags::options() const {
 
 vecstore::File RawFlags::open(const vecstore::Host& host, const std::string& path) const {
   const vs_file_options raw = options();
+  check_raw_layout(path, raw);
   return {
       host, path, {raw.dimension, raw.dtype, raw.offset_bytes, raw.stride_bytes, raw.row_count}};
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -66,6 +67,15 @@ void check_outputs(const std::vector<std::string>& outputs,
   }
 }
 
+void require_npy_name(const std::string& path) {
+  const std::string extension = extension_of(path);
+  const auto others = {"csv", "tsv", "txt", "json", "jsonl", "npz", "parquet", "h5", "hdf5"};
+  if (path.ends_with(".gz") || is_known_by_name(path) ||
+      std::find(others.begin(), others.end(), extension) != others.end()) {
+    throw UsageError(cat(path, ": would hold a NumPy array; give it a name that ends in .npy"));
+  }
+}
+
 OutputFile::OutputFile(const std::string& path) {
   struct stat existing {};
   const bool exists = stat(path.c_str(), &existing) == 0;
@@ -107,6 +117,7 @@ void OutputFile::commit() {
 NpyWriter::NpyWriter(const std::string& path, NumberType number, std::optional<uint64_t> columns,
                      uint64_t expected_rows)
     : output_(path), number_(number), columns_(columns), rows_in_header_(expected_rows) {
+  require_npy_name(path);
   output_.write(header(rows_in_header_));
 }
 

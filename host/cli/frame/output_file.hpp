@@ -18,6 +18,9 @@ namespace vs::cli {
 // that is a directory. Empty paths are passed over.
 void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
+// Refuses a name that promises another format.
+void require_npy_name(const std::string& path);
+
 // Written beside its place, and renamed over what is there by commit. A device or a pipe is written
 // directly.
 class OutputFile {

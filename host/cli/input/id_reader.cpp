@@ -48,6 +48,9 @@ IdReader::IdReader(File file, Shape shape, int64_t least)
 }
 
 void IdReader::open_binary(FileLayout layout) {
+  if (layout.holds_bools) {
+    fail(VS_BAD_FORMAT, path(), ": holds true and false, not ids; save numpy.flatnonzero(mask)");
+  }
   if (!layout.number.is_integer() && layout.number.bytes == 2) {
     fail(VS_BAD_FORMAT, path(), ": holds ", layout.number.name(), ", not ids; save them as int64");
   }

@@ -190,11 +190,13 @@ class JsonSource : public TextSource {
     std::vector<std::string> lists;
     for (const Field& field : fields_) {
       const std::string_view value = unquote(field.value);
-      const bool is_list = value.starts_with('[') && is_number_list(value);
-      // One with a usual name counts even if it is bad, so that the error says what is wrong with
-      // it.
-      if (is_list || (is_vector_name(field.key) && value.starts_with('[')))
+      if (value.starts_with('[') && is_number_list(value)) lists.emplace_back(field.key);
+    }
+    // One with a usual name counts even if it is bad, so that the error says what is wrong.
+    for (const Field& field : fields_) {
+      if (is_vector_name(field.key) && std::none_of(lists.begin(), lists.end(), is_vector_name)) {
         lists.emplace_back(field.key);
+      }
     }
     if (lists.empty()) {
       lines_.refuse("no field is a list of numbers; put the vector at the top level of the record");

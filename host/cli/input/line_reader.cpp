@@ -26,7 +26,8 @@ void require_text(ByteStream& stream) {
   if (controls * 32 <= start.size()) return;
   const std::string lookalike = describe_lookalike(head);
   fail(VS_BAD_FORMAT, head.path, ": is neither text nor a known binary format; ",
-       lookalike.empty() ? "for raw rows give --raw-dimension, and for text save it as UTF-8"
+       lookalike.empty() ? "name a .fvecs or .fbin file by its extension, give --raw-dimension for "
+                           "raw rows, or save text as UTF-8"
                          : lookalike);
 }
 

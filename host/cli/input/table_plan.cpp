@@ -111,8 +111,17 @@ class Planner {
     return found;
   }
 
+  // A column with a usual name counts even if it is bad, so that the error says what is wrong.
+  std::vector<size_t> list_columns() const {
+    std::vector<size_t> lists = columns_of(CellKind::kList);
+    const auto is_named = [&](size_t column) { return is_vector_name(name(column)); };
+    if (std::ranges::any_of(lists, is_named)) return lists;
+    std::ranges::copy_if(columns_of(CellKind::kText), std::back_inserter(lists), is_named);
+    return lists;
+  }
+
   void find_vector() {
-    if (const std::vector<size_t> lists = columns_of(CellKind::kList); !lists.empty()) {
+    if (const std::vector<size_t> lists = list_columns(); !lists.empty()) {
       std::vector<std::string> names;
       names.reserve(lists.size());
       for (const size_t column : lists) {

@@ -88,6 +88,11 @@ std::vector<CellKind> vote_on_columns(const std::vector<SampleRow>& rows) {
   for (const SampleRow& row : rows) {
     if (has_values(row) && !is_comment(row.cells[0])) voters.push_back(&row);
   }
+  if (voters.empty()) {  // then they are text that happens to start like a comment
+    for (const SampleRow& row : rows) {
+      if (has_values(row)) voters.push_back(&row);
+    }
+  }
   if (voters.empty()) return {};
   if (voters.size() > 4) voters.erase(voters.begin(), voters.begin() + voters.size() / 2);
   std::vector<std::array<size_t, 4>> votes;
@@ -166,13 +171,13 @@ class TopFinder {
     while (first_data < rows_.size() && !is_data(rows_[first_data])) ++first_data;
     std::optional<size_t> header;
     for (size_t i = 0; i < first_data; ++i) {
-      if (has_names(rows_[i]) && !(header && is_surely_header(rows_[*header]))) header = i;
+      if (has_names(rows_[i]) && (!header || displaces(rows_[i], rows_[*header]))) header = i;
     }
     if (answer_ == "no") header.reset();
     if (!header && first_data < rows_.size() && is_numeric_header(first_data)) header = first_data;
 
     size_t body = header ? *header + 1 : 0;
-    while (body < rows_.size() &&
+    while (body < rows_.size() && !is_data(rows_[body]) &&
            (is_comment(rows_[body].cells[0]) || (!header && is_title(body)))) {
       ++body;
     }
@@ -186,8 +191,10 @@ class TopFinder {
   }
 
  private:
+  // In a column of text, such as chunks of Markdown, a cell may start like a comment.
   bool is_data(const SampleRow& row) const {
-    return fit_of(row, sample_.columns).is_data() && !is_comment(row.cells[0]);
+    return fit_of(row, sample_.columns).is_data() &&
+           (!is_comment(row.cells[0]) || sample_.columns[0] == CellKind::kText);
   }
 
   // One column may lack a name, as the index does in what pandas writes.
@@ -200,7 +207,13 @@ class TopFinder {
            !lacks_values(row) && (gap_is_first || fit.names > 0);
   }
 
-  // Below such a row, one without numbers is bad data and not the real header.
+  // Whether a row without numbers is the real header, and not bad data below it.
+  static bool displaces(const SampleRow& row, const SampleRow& above) {
+    if (is_surely_header(above)) return false;
+    return is_surely_header(row) || is_comment(above.cells[0]) ||
+           row.line_number > above.line_number + 1 || row.cells.size() != above.cells.size();
+  }
+
   static bool is_surely_header(const SampleRow& row) {
     return std::any_of(row.cells.begin(), row.cells.end(), [](const std::string& name) {
       return is_id_name(name) || is_vector_name(name);

@@ -1,4 +1,5 @@
 #include "cli/input/vector_reader.hpp"
+#include "cli/frame/arguments.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -59,6 +60,7 @@ bool is_json_lines(LineReader& lines) {
 
 std::unique_ptr<RowSource> open_source(ByteStream& stream, const InputOptions& options) {
   const FileHead head = stream.head();
+  check_raw_layout(head.path, options.raw);
   const std::optional<FileLayout> layout =
       options.raw.dimension != 0 ? raw_layout(head, options.raw) : parse_layout(head);
   if (layout) return std::make_unique<BinarySource>(stream, *layout);
@@ -79,6 +81,12 @@ std::string describe_element(vs_dtype from, const std::byte* element, vs_dtype t
 }
 
 }  // namespace
+
+void check_raw_layout(std::string_view path, const vs_file_options& raw) {
+  if (raw.dimension != 0 && raw.offset_bytes == 0 && extension_of(path) == "npy") {
+    throw UsageError(cat(path, ": states its own layout; leave --raw-dimension out"));
+  }
+}
 
 VectorReader::VectorReader(const std::string& path, const InputOptions& options)
     : VectorReader(open_input(path), options) {}

@@ -79,4 +79,7 @@ struct FloatMatrix {
 FloatMatrix read_floats(const std::string& path, size_t max_rows = SIZE_MAX,
                         const InputOptions& options = {});
 
+// Refuses to take the header of a .npy file for raw rows.
+void check_raw_layout(std::string_view path, const vs_file_options& raw);
+
 }  // namespace vs::cli

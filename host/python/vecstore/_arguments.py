@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -39,6 +39,8 @@ def metric_code(metric: str) -> int:
 
 def dtype_code(dtype: DTypeLike) -> int:
     """Our names come first: "i8" is one byte here, as everywhere in vecstore, and not eight."""
+    if not isinstance(dtype, str) and not np.dtype(dtype).isnative:
+        raise ValueError(f"dtype is {np.dtype(dtype)}; only little-endian numbers can be used")
     name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
     if name in _NUMPY_NAMES:
         return _NUMPY_NAMES.index(name) + 1
@@ -60,6 +62,11 @@ def optional_count(what: str, value: int | None) -> int:
     return 0 if value is None else integer(what, value, 1, 2**31 - 1)
 
 
+def thread_count(threads: int | None) -> int:
+    """None and 0 both mean every core."""
+    return integer("threads", 0 if threads is None else threads, 0, 2**31 - 1)
+
+
 def absolute_path(path: PathLike) -> str:
     """A path that means the same after a change of directory, and in another process."""
     text = os.fsdecode(path)
@@ -76,7 +83,9 @@ def _contiguous(array: Array, dtype: DTypeLike) -> Array:
 
 def as_ids(what: str, ids: IdsLike) -> Ids:
     """Integers in any shape, as int64."""
-    array = np.asarray(list(ids) if isinstance(ids, Set | Iterator) else ids)
+    array = np.asarray(ids)
+    if array.dtype.kind == "O" and array.ndim == 0 and isinstance(ids, Iterable):
+        array = np.asarray(list(ids))  # a set, a generator, the values of a dict
     if array.dtype.kind == "O":
         array = np.asarray(array.tolist())
     if array.size > 0 and array.dtype.kind not in "iu":

@@ -13,16 +13,16 @@ from . import _core
 from ._arguments import Array, Direct, DType, Ids, IdsLike, Metric, PathLike, Progress
 from ._handle import Handle
 from ._host import Host, native_host
-from ._results import Batch, Results, RowType, run_queries
+from ._results import Batch, ReadsDirect, Results, RowType, run_queries
 
 
 @dataclass(frozen=True)
-class CollectionInfo:
+class CollectionInfo(ReadsDirect):
     """One commit of a collection. The index is in memory; vectors and payloads are on disk."""
 
     dtype: DType
     metric: Metric
-    direct: Direct
+    direct_state: Direct
     dimension: int
     row_count: int
     deleted_count: int
@@ -115,7 +115,7 @@ class Collection(Handle[_core.Collection]):
                 batch,
                 ids,
                 scores,
-                check.optional_count("threads", threads),
+                check.thread_count(threads),
                 progress,
                 bool(exact),
                 -1 if ef is None else check.integer("ef", ef, 0, 2**31 - 1),
@@ -133,15 +133,16 @@ class Collection(Handle[_core.Collection]):
         """
         return self._rows.read(check.as_ids("ids", ids), self._native.get)
 
-    def payloads(self, ids: IdsLike) -> list[Any]:
+    def payloads(self, ids: IdsLike) -> Any:
         """The bytes stored with each id, in lists nested like `ids`. KeyError if one is not live.
 
         The id -1 gives None, so results can be passed as they are.
         """
-        wanted = np.atleast_1d(check.as_ids("ids", ids))
-        found = np.array(self._native.payloads(wanted), object).reshape(wanted.shape)
-        found[wanted == -1] = None
-        return list(found.tolist())
+        wanted = check.as_ids("ids", ids)
+        flat = wanted.reshape(-1)
+        found = np.array(self._native.payloads(flat), object)
+        found[flat == -1] = None
+        return found.reshape(wanted.shape).tolist()
 
     def ids(self) -> Ids:
         """The live ids, ascending."""
@@ -149,9 +150,15 @@ class Collection(Handle[_core.Collection]):
         self._native.ids(ids)
         return ids
 
-    def scan(self, *, batch_rows: int | None = None) -> Iterator[Batch]:
-        """Yields every live vector with its id, in the order of storage, 16 MiB at a time."""
-        return self._rows.scan(self._native.scan(self._rows.bytes), len(self), batch_rows)
+    def scan(self, *, batch_rows: int | None = None, payloads: bool = True) -> Iterator[Batch]:
+        """Yields every live row, in the order of storage, 16 MiB of vectors at a time.
+
+        A batch has the ids, and the payloads unless there are none or they are not wanted.
+        """
+        batches = self._rows.scan(self._native.scan(self._rows.bytes), len(self), batch_rows)
+        if not payloads or self.info().payload_bytes == 0:
+            return batches
+        return (batch._replace(payloads=self.payloads(batch.ids)) for batch in batches)
 
     def verify(self, *, progress: Progress | None = None) -> None:
         """Checks every stored byte against its checksum, and raises CorruptError at a mismatch."""

@@ -14,15 +14,15 @@ from . import _core
 from ._arguments import Array, Direct, DType, IdsLike, Metric, PathLike, Progress
 from ._handle import Handle
 from ._host import Host, native_host
-from ._results import Batch, Results, RowType, run_queries
+from ._results import Batch, ReadsDirect, Results, RowType, run_queries
 
 
 @dataclass(frozen=True)
-class FileInfo:
+class FileInfo(ReadsDirect):
     """The layout of a vector file, and the backend that serves it now."""
 
     dtype: DType
-    direct: Direct
+    direct_state: Direct
     dimension: int
     row_count: int
     offset_bytes: int
@@ -53,6 +53,8 @@ class VectorFile(Handle[_core.File]):
         described = any(value is not None for value in (dtype, stride_bytes, row_count))
         if dimension is None and (described or offset_bytes != 0):
             raise ValueError("to describe raw rows, give their dimension too")
+        if dimension is not None and offset_bytes == 0 and os.fsdecode(path).endswith(".npy"):
+            raise ValueError(f"{os.fsdecode(path)} states its own layout; leave the dimension out")
         layout = (
             check.optional_count("dimension", dimension),
             check.dtype_code("f32" if dtype is None else dtype),
@@ -100,13 +102,15 @@ class VectorFile(Handle[_core.File]):
     def scan(
         self, first_row: int = 0, count: int | None = None, *, batch_rows: int | None = None
     ) -> Iterator[Batch]:
-        """Yields consecutive rows in order, with readahead; by default all, 16 MiB at a time."""
+        """Yields consecutive rows in order, with readahead; by default all, 16 MiB at a time.
+
+        The batches have no ids, so a writer numbers the rows of several files one after another.
+        """
         first_row = check.integer("first_row", first_row, 0, len(self))
         left = len(self) - first_row
         count = left if count is None else check.integer("count", count, 0, left)
-        return self._rows.scan(
-            self._native.scan(self._rows.bytes, first_row, count), count, batch_rows
-        )
+        scan = self._native.scan(self._rows.bytes, first_row, count)
+        return (Batch(batch.vectors) for batch in self._rows.scan(scan, count, batch_rows))
 
     def rerank(
         self,
@@ -137,7 +141,7 @@ class VectorFile(Handle[_core.File]):
                 batch,
                 ids,
                 scores,
-                check.optional_count("threads", threads),
+                check.thread_count(threads),
                 progress,
                 check.metric_code(metric),
                 np.atleast_2d(rows),

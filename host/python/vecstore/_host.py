@@ -12,6 +12,7 @@ import numpy as np
 from . import _core
 from ._arguments import DIRECT, Direct, PathLike, absolute_path
 from ._handle import Handle
+from ._results import ReadsDirect
 
 _State = Literal["untried", "usable", "refused"]
 _STATES: tuple[_State, ...] = ("untried", "usable", "refused")
@@ -37,14 +38,14 @@ class Counters:
 
 
 @dataclass(frozen=True)
-class BackendReport:
+class BackendReport(ReadsDirect):
     """How the last attempt to use a backend went. `reason` gives the cause and the mend."""
 
     name: str
     state: _State
     reason: str
     library_version: str
-    direct: Direct
+    direct_state: Direct
     direct_alignment: int
 
 

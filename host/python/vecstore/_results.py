@@ -9,13 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arguments import Array, DType, Ids, integer
+from ._arguments import Array, Direct, DType, Ids, integer
 
 # Long reads and writes go in pieces of this size: Ctrl-C is noticed between them, and a conversion
 # never needs more memory.
 PIECE_BYTES = 16 << 20
 
 _STORED = {"f32": "f4", "f16": "f2", "bf16": "u2", "i8": "i1", "u8": "u1", "i32": "i4"}
+
+
+class ReadsDirect:
+    """A description that says how far direct I/O got."""
+
+    direct_state: Direct
+
+    @property
+    def direct(self) -> bool:
+        """Whether reads bypass the page cache."""
+        return self.direct_state in ("kept", "confirmed")
 
 
 class Batch(NamedTuple):

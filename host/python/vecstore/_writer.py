@@ -80,7 +80,7 @@ class Writer(Handle[_core.Writer]):
             check.optional_count("dimension", dimension),
             0 if dtype is None else check.dtype_code(dtype),
             0 if metric is None else check.metric_code(metric),
-            check.optional_count("threads", threads),
+            check.thread_count(threads),
         )
 
     def __exit__(
