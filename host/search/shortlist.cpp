@@ -24,9 +24,6 @@ constexpr uint32_t kLeastWidth = 24;
 // The k-th estimate is the luckiest of many, and so lies below the k-th true distance.
 constexpr float kLuckDeviations = 1.5F;
 
-// Twins share their error, so one unlucky estimate would lose them all. Their bound is wider.
-constexpr float kTwinCaution = 1.5F;
-
 // For choosing between the two: a walk sees about this many rows for each place in its beam, and a
 // row costs it this many times what it costs a scan.
 constexpr uint64_t kSeenPerPlace = 10;
@@ -86,8 +83,7 @@ bool Shortlister::search_segment(uint32_t source, const float* query,
   kept_.clear();
   if (!walk(segment, *walker)) scan(segment, *walker);
   for (const auto& [estimate, order] : kept_) {
-    const float caution = index.codes().is_twin(estimate.row) ? kTwinCaution : 1;
-    const float margin = caution * job_->settings.epsilon * walker->estimator().deviation(estimate);
+    const float margin = job_->settings.epsilon * walker->estimator().deviation(estimate);
     candidates.push_back({estimate.row, source, estimate.distance, estimate.distance - margin});
   }
   index.give_back(std::move(walker));

@@ -1,5 +1,6 @@
 // JSON Lines. A line is only cut into its fields here. That leaves the vector to a parser many
 // times faster than a general one, and lets the other fields reach the payload exactly as written.
+#include <algorithm>
 #include <optional>
 
 #include "cli/frame/json.hpp"
