@@ -89,7 +89,7 @@ def headline(result: Result) -> Row:
 
 
 def large_import(harness: Harness) -> Iterator[Row]:
-    yield Row("Import", f"{figure(import_cost(harness, NAME)['seconds'])} s")
+    yield Row("Import", f"{figure(import_cost(harness, NAME)['cpu_seconds'])} s of CPU")
     yield from memory_rows(harness, NAME)
 
 
