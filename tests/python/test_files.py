@@ -129,7 +129,7 @@ def test_reader_prefetches_reads_and_gathers(file, vectors):
 
 
 def test_reader_refuses_unlike_files_and_other_threads(file):
-    raw = vecstore.VectorFile("vectors.npy", dimension=8)
+    raw = vecstore.VectorFile("vectors.npy", dimension=8, offset_bytes=128)
     with vecstore.Reader() as reader, ThreadPoolExecutor(1) as pool:
         with pytest.raises(ValueError, match="differ"):
             reader.gather([file, raw], [0, 0])

@@ -26,9 +26,9 @@ def main(vectors_path: str, queries_path: str) -> None:
     index.train(vectors.read(range(0, len(vectors), 1 + len(vectors) // 10_000)))
     nearest = faiss.ResultHeap(len(queries), K)
     for batch in vectors.scan():
+        distances, rows = faiss.knn(queries, batch.vectors, min(K, len(batch.vectors)))
+        nearest.add_result(distances, index.ntotal + rows)
         index.add(batch.vectors)
-        distances, rows = faiss.knn(queries, batch.vectors, min(K, len(batch.ids)))
-        nearest.add_result(distances, batch.ids[rows])
     nearest.finalize()
 
     _, candidates = index.search(queries, 20 * K)
