@@ -57,8 +57,8 @@ TEST_F(Rows, GapsAreBridgedAsFarAsTheyPay) {
   const auto requests = [&](const Strings& overrides) {
     return read(*open(make_host(overrides)), rows).requests;
   };
-  EXPECT_EQ(requests({"backend.order=pread"}), 1U);
-  EXPECT_EQ(requests({"backend.order=pread", "read.merge_gap=8KiB"}), 2U);
+  EXPECT_EQ(requests({"backend.order=pread"}), 2U);
+  EXPECT_EQ(requests({"backend.order=pread", "read.merge_gap=12KiB"}), 1U);
   EXPECT_EQ(requests({"backend.order=pread", "read.merge_gap=0"}), 4U);
   EXPECT_EQ(requests({"backend.order=pread", "read.max_request=16KiB"}), 3U);
   EXPECT_EQ(requests({"backend.order=pread", "backend.direct=off"}), 3U);
