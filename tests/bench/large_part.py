@@ -1,6 +1,5 @@
 """Every backend on a collection that is really larger than RAM, at rest and during a merge."""
 
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -60,7 +59,7 @@ def merging(harness: Harness) -> Iterator[None]:
             if process.poll() is not None and not harness.quick:
                 raise Unmeasurable(f"the merge ended early, with status {process.returncode}")
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 def serve(harness: Harness, contenders: Sequence[str], *plot: object) -> dict[str, Result]:

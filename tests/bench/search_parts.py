@@ -111,8 +111,12 @@ def reference(harness: Harness, name: str) -> Iterator[Row]:
 
     load = (harness.data_set(name) / "queries.npy", *common, "--seconds", harness.seconds(1.5))
     recipe = (*REFERENCE, "--set", f"search.oversample={oversample}")
-    our = sustained(harness.bench("load", harness.collection(name), *load))
-    their = sustained(harness.bench("load", harness.collection(name, "reference"), *load, *recipe))
+    sides = ((harness.collection(name),), (harness.collection(name, "reference"), *recipe))
+    rates = [
+        [sustained(harness.bench("load", folder, *load, *options)) for folder, *options in sides]
+        for _ in range(harness.rounds)
+    ]
+    our, their = map(float, np.median(rates, axis=0))
     yield ratio_row("Sustained load against it", our, their, "queries/s", least=least)
 
 
