@@ -10,6 +10,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#ifdef __SANITIZE_THREAD__
+extern "C" void AnnotateBenignRaceSized(const char* file, int line, const volatile void* memory,
+                                        size_t bytes, const char* description);
+#endif
+
 namespace vs::plugin {
 namespace {
 
@@ -93,6 +98,13 @@ Ring::~Ring() {
 void Ring::check_setup(int result) {
   if (result < 0) throw Refusal(-result, "io_uring_setup", mend_for_setup(-result));
   ++counters_.live_descriptors;
+#ifdef __SANITIZE_THREAD__
+  // liburing maps these by raw system calls, so the sanitizer takes them for what lay there before.
+  AnnotateBenignRaceSized(__FILE__, __LINE__, ring_.sq.ring_ptr, ring_.sq.ring_sz, "ring");
+  AnnotateBenignRaceSized(__FILE__, __LINE__, ring_.cq.ring_ptr, ring_.cq.ring_sz, "ring");
+  AnnotateBenignRaceSized(__FILE__, __LINE__, ring_.sq.sqes,
+                          ring_.sq.ring_entries * sizeof(io_uring_sqe), "ring");
+#endif
 }
 
 const char* loaded_liburing_version() {
