@@ -139,8 +139,6 @@ class CheckPlugin final : public Command {
     return options;
   }
 
-  // False if it gave up, because a backend that has hung once would keep the user waiting in
-  // every other case too.
   // A case unlinks its files at once, but a backend may crash it just before that.
   static void remove_samples(const std::string& directory) {
     const std::string prefix = rig::sample_prefix(getpid());
@@ -150,6 +148,8 @@ class CheckPlugin final : public Command {
     }
   }
 
+  // False if it gave up, because a backend that has hung once would keep the user waiting in
+  // every other case too.
   static bool run_cases(const rig::Subject& subject, Report& report) {
     for (const rig::Case& each : rig::reading_cases()) {
       const Stopwatch stopwatch;
