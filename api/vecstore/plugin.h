@@ -59,6 +59,8 @@ typedef struct vs_plugin_error {
 
 #define VS_CAPABILITY_VECTOR_STORE "VectorStore"
 #define VS_VECTOR_STORE_REVISION 1
+/* Adds `notify`. One table can serve both revisions, and a host asks for the later one first. */
+#define VS_VECTOR_STORE_REVISION_2 2
 
 /* The backend defines these three. */
 typedef struct vs_store vs_store;
@@ -179,6 +181,16 @@ typedef struct vs_vector_store {
   int32_t (*advise)(vs_store_file* file, int32_t advice, uint64_t offset_bytes, uint64_t bytes);
   /* [any] May be NULL. */
   void (*counters)(vs_store* store, vs_store_counters* counters);
+
+  /* [queue] Revision 2; NULL in a backend without it. Lets the host sleep on an eventfd of its own
+   * instead of in reap. The host names the eventfd, or -1 for none as at first, while no request is
+   * in flight, and goes from one to another by way of -1. It names the same one again before each
+   * sleep, having reaped since it last reset the eventfd.
+   * Returns 0 if the eventfd will become readable once reap has work, or EAGAIN if the host has to
+   * reap again without sleeping. A needless signal does no harm, but the descriptor is only valid
+   * while a request is in flight. While there is an eventfd, submit and a reap that polls should
+   * not wait for the device, nor should the data of a completion have to be paged in. */
+  int32_t (*notify)(vs_store_queue* queue, int32_t event_descriptor);
 } vs_vector_store;
 
 /* ---- The entry point ---- */

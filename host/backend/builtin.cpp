@@ -115,6 +115,7 @@ constexpr vs_vector_store kBuiltin = {
     .reap = reap,
     .advise = nullptr,
     .counters = report_counters,
+    .notify = nullptr,
 };
 
 }  // namespace

@@ -127,8 +127,11 @@ LoadedPlugin load_plugin(const PluginManifest& manifest) {
     fail(VS_UNAVAILABLE, "needs ", manifest.library, ' ', manifest.min_library_version,
          " or later, and ", version, " is loaded; upgrade ", manifest.library);
   }
-  const auto* calls = static_cast<const vs_vector_store*>(
-      plugin.capability(VS_CAPABILITY_VECTOR_STORE, VS_VECTOR_STORE_REVISION));
+  const void* table = plugin.capability(VS_CAPABILITY_VECTOR_STORE, VS_VECTOR_STORE_REVISION_2);
+  if (table == nullptr) {
+    table = plugin.capability(VS_CAPABILITY_VECTOR_STORE, VS_VECTOR_STORE_REVISION);
+  }
+  const auto* calls = static_cast<const vs_vector_store*>(table);
   if (calls == nullptr || !is_complete(*calls)) {
     fail(VS_UNAVAILABLE, manifest.object_path, ": lacks revision ", VS_VECTOR_STORE_REVISION,
          " of the " VS_CAPABILITY_VECTOR_STORE " capability; install a plugin for this release");

@@ -1,6 +1,7 @@
 #include "backend/pipeline.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 
 #include "backend/clock.hpp"
@@ -96,7 +97,9 @@ Queue* Pipeline::queue_for(const ServedFile& file, const Attachment*& attachment
     lanes_.reserve(lanes_.size() + 1);
     try {
       Queue* queue = store.take_queue(priority_);
-      if (queue != nullptr) lanes_.push_back({&store, queue});
+      if (queue == nullptr) return nullptr;
+      queue->use_event(event_);
+      lanes_.push_back({&store, queue});
       return queue;
     } catch (const Error& error) {
       const uint32_t open_queues = store.open_queue_count();
@@ -148,6 +151,17 @@ void Pipeline::await(Ticket ticket) {
     submit();
   }
   arrived_.clear();
+}
+
+void Pipeline::signal_completions(int event_descriptor) {
+  static std::atomic<uint64_t> serial = 0;
+  event_ = event_descriptor < 0 ? CompletionEvent{} : CompletionEvent{event_descriptor, ++serial};
+}
+
+bool Pipeline::will_signal() {
+  submit();
+  return arrived_.empty() &&
+         std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.queue->will_signal(); });
 }
 
 void Pipeline::reap_queue(Queue& queue, uint32_t least) {

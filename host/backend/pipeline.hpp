@@ -47,6 +47,13 @@ class Pipeline {
   // For callers that take reads in their own order instead: submits, and waits for this one.
   void await(Ticket ticket);
 
+  // For a thread that sleeps in epoll instead of in reap. The eventfd is non-blocking, and open
+  // while reads are in flight; -1 is none. Call it only when idle.
+  void signal_completions(int event_descriptor);
+  // Call it last before each sleep, having reaped since the eventfd was reset. True if the eventfd
+  // will become readable when reap(false) has work. False if the caller has to poll again soon.
+  bool will_signal();
+
   // The bytes of a read that has arrived, valid until the next call that is not const or a release.
   // Throws if the file could not be read.
   const std::byte* data(Ticket ticket) const {
@@ -99,6 +106,7 @@ class Pipeline {
   const Environment& environment_;
   Priority priority_;
   uint64_t generation_ = fork_generation();
+  CompletionEvent event_;
   std::vector<Lane> lanes_;
   std::vector<Read> reads_;  // by ticket
   std::vector<Ticket> free_;

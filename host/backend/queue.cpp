@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cerrno>
+#include <cstddef>
 
 #include "backend/machine.hpp"
 
@@ -13,6 +14,8 @@ int Queue::open(const vs_vector_store& calls, vs_store* store, QueueShape shape,
                 vs_plugin_error& error) {
   calls_ = &calls;
   uses_arena_ = (calls.flags & VS_STORE_MAPS_FILES) == 0;
+  can_notify_ = calls.size > offsetof(vs_vector_store, notify) && calls.notify != nullptr;
+  event_ = {};
   Pages arena(uses_arena_ ? round_up(shape.arena_bytes, page_bytes()) : page_bytes());
   // Before Linux 6.5 direct reads do not pin their pages. After a fork, a write to one part of a
   // huge page would then copy it away from the reads in flight to its other parts.
@@ -45,6 +48,19 @@ void Queue::abandon() {
   if (vs_store_queue* handle = handle_.exchange(nullptr)) calls_->queue_abandon(handle);
   // The thread that forked may still be looking at rows in a queue that it has taken.
   if (try_take()) arena_ = Pages();
+}
+
+void Queue::change_event(const CompletionEvent& event) {
+  vs_store_queue* handle = handle_.load(std::memory_order_relaxed);
+  if (can_notify_ && event_.descriptor >= 0) calls_->notify(handle, -1);
+  if (can_notify_ && event.descriptor >= 0) calls_->notify(handle, event.descriptor);
+  event_ = event;
+}
+
+bool Queue::will_signal() {
+  if (in_flight_ == 0) return staged_.empty();
+  return can_notify_ && event_.descriptor >= 0 &&
+         calls_->notify(handle_.load(std::memory_order_relaxed), event_.descriptor) == 0;
 }
 
 bool Queue::stage(vs_store_request& request) {
@@ -86,9 +102,11 @@ int Queue::submit(Counters& counters) {
 
 int Queue::reap(uint32_t least, std::span<const vs_store_completion>& completions) {
   uint32_t count = 0;
-  const int status =
-      calls_->reap(handle_.load(std::memory_order_relaxed), least, least > 0 ? -1 : 0,
-                   completions_.data(), in_flight_, sizeof(vs_store_completion), &count);
+  // An event loop never waits, and under revision 1 a mere poll need not get anything done.
+  const bool must_insist = least == 0 && event_.descriptor >= 0 && !can_notify_;
+  const int status = calls_->reap(handle_.load(std::memory_order_relaxed), must_insist ? 1 : least,
+                                  least > 0 ? -1 : 0, completions_.data(), in_flight_,
+                                  sizeof(vs_store_completion), &count);
   if (status != 0) return status;
   if (count > in_flight_ || (count == 0 && least > 0)) return EPROTO;
   in_flight_ -= count;

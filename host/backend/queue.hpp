@@ -18,6 +18,12 @@ struct QueueShape {
   uint64_t arena_bytes;
 };
 
+// An eventfd for completions to signal.
+struct CompletionEvent {
+  int descriptor = -1;
+  uint64_t serial = 0;  // 0 for none; else unique, whereas a descriptor's number is used again
+};
+
 // A place in a store's pool. While open it holds a backend's queue and the arena that this writes
 // to. Only the thread that has taken it may use it.
 class alignas(64) Queue {
@@ -43,6 +49,13 @@ class alignas(64) Queue {
   // Discards what is in flight. Afterwards nothing writes to memory that could be used again.
   void close();
 
+  // For whoever takes the queue, before the first request.
+  void use_event(const CompletionEvent& event) {
+    if (event.serial != event_.serial) change_event(event);
+  }
+  // Whether the event will be signalled when reap has work.
+  bool will_signal();
+
   // Finds a request room in the arena, and adds it to those that submit will start. It keeps the
   // room until it is freed. False if the arena or the queue is full.
   bool stage(vs_store_request& request);
@@ -58,12 +71,15 @@ class alignas(64) Queue {
   bool is_idle() const { return held_ == 0; }
 
  private:
+  void change_event(const CompletionEvent& event);
   uint32_t pages_for(uint32_t bytes) const { return ((bytes - 1) >> page_shift_) + 1; }
 
   std::atomic<bool> taken_ = false;
   std::atomic<vs_store_queue*> handle_ = nullptr;
   const vs_vector_store* calls_ = nullptr;
   bool uses_arena_ = false;
+  bool can_notify_ = false;
+  CompletionEvent event_;  // outlasts its user, who is likely to be the next one too
   uint32_t page_shift_ = 0;
   uint32_t depth_ = 0;
   uint32_t in_flight_ = 0;

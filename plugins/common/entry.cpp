@@ -135,10 +135,10 @@ const void* capability(const char* name, uint32_t revision) {
       .reap = reap,
       .advise = advise,
       .counters = read_counters,
+      .notify = [](vs_store_queue* queue, int32_t descriptor) { return queue->notify(descriptor); },
   };
-  const bool ours =
-      std::strcmp(name, VS_CAPABILITY_VECTOR_STORE) == 0 && revision == VS_VECTOR_STORE_REVISION;
-  return ours ? &table : nullptr;
+  const bool known = revision == VS_VECTOR_STORE_REVISION || revision == VS_VECTOR_STORE_REVISION_2;
+  return known && std::strcmp(name, VS_CAPABILITY_VECTOR_STORE) == 0 ? &table : nullptr;
 }
 
 }  // namespace

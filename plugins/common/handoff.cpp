@@ -1,6 +1,8 @@
 #include "common/handoff.hpp"
 
 #include <linux/futex.h>
+#include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +15,10 @@ namespace vs::plugin {
 namespace {
 
 constexpr size_t kCacheLineBytes = 64;
+
+// What Board::event holds instead of a descriptor.
+constexpr int kDisarmed = -1;
+constexpr int kSignalling = -2;
 
 // std::atomic::wait has no timeout.
 void futex(std::atomic<uint32_t>& word, int operation, uint32_t value, const timespec* timeout) {
@@ -53,14 +59,25 @@ struct Handoff::Board {
     while (!done.compare_exchange_weak(read->next, read)) {
     }
     if (++performed == wake_at) futex(performed, FUTEX_WAKE_PRIVATE, 1, nullptr);
+    signal();
     return true;
+  }
+
+  void signal() {
+    int descriptor = event;
+    if (descriptor < 0 || !event.compare_exchange_strong(descriptor, kSignalling)) return;
+    eventfd_write(descriptor, 1);
+    event = kDisarmed;
   }
 
   static void work(void* argument) {
     Board& board = *static_cast<Board*>(argument);
+    ++board.running;
+    board.had_worker = true;
     // Workers beyond the queue's share leave, to make room for those of other queues.
     while (board.perform_one() && board.workers <= board.pool->share()) {
     }
+    if (--board.running == 0 && board.claimed < board.posted) board.signal();
     board.dismiss_worker();
   }
 
@@ -79,12 +96,15 @@ struct Handoff::Board {
   std::vector<std::atomic<Read*>> posts;  // a ring that the queue's depth keeps from overflowing
   std::atomic<uint32_t> references = 1;
   std::atomic<uint32_t> workers = 0;
+  std::atomic<uint32_t> running = 0;  // the workers that have started
+  std::atomic<bool> had_worker = false;
   std::atomic<uint64_t> posted = 0;
 
   alignas(kCacheLineBytes) std::atomic<uint64_t> claimed = 0;
   std::atomic<Read*> done = nullptr;  // newest first
   std::atomic<uint32_t> performed = 0;
   std::atomic<uint32_t> wake_at = 0;  // so that the queue's thread wakes once, not for every read
+  std::atomic<int> event = kDisarmed;
 };
 
 Handoff::Handoff(const vs_plugin_services& services, std::shared_ptr<ThreadPool> pool,
@@ -99,23 +119,47 @@ Handoff::~Handoff() {
 void Handoff::post(Read& read) {
   const uint64_t number = board_->posted.load(std::memory_order_relaxed);
   board_->post_at(number).store(&read, std::memory_order_relaxed);
-  board_->posted.store(number + 1, std::memory_order_release);
+  board_->posted = number + 1;
   set_untaken(untaken_ + 1);
 }
 
-void Handoff::recruit() {
+void Handoff::recruit(uint32_t most) {
   Board& board = *board_;
   ThreadPool& pool = *board.pool;
-  // A depth of one leaves nothing to overlap.
-  if (board.posts.size() == 1) return;
   while (board.claimed < board.posted) {
     const uint32_t unperformed = static_cast<uint32_t>(board.posted) - board.performed;
-    if (board.workers >= std::min(unperformed, pool.share())) return;
+    if (board.workers >= std::min({unperformed, pool.share(), most})) return;
     ++board.references;
     ++board.workers;
     if (++pool.workers > pool.limit || services_.run(services_.context, Board::work, board_) != 0) {
       board.dismiss_worker();
       return;
+    }
+  }
+}
+
+bool Handoff::is_stranded() const {
+  return board_->running == 0 && board_->claimed < board_->posted;
+}
+
+bool Handoff::has_had_worker() { return board_->had_worker.exchange(false); }
+
+bool Handoff::arm(int event_descriptor) {
+  int state = kDisarmed;
+  if (!board_->event.compare_exchange_strong(state, event_descriptor) && state == kSignalling) {
+    sched_yield();  // the worker that woke this thread may have lost its processor to it
+    return false;
+  }
+  return board_->done == nullptr && !is_stranded();
+}
+
+// The host may close its eventfd as soon as it has the last completion.
+void Handoff::disarm() {
+  for (int state = board_->event; state != kDisarmed; state = board_->event) {
+    if (state == kSignalling) {
+      sched_yield();
+    } else {
+      board_->event.compare_exchange_strong(state, kDisarmed);
     }
   }
 }
@@ -152,7 +196,10 @@ void Handoff::drain() {
 
 void Handoff::set_untaken(uint32_t count) {
   if (untaken_ == 0 && count > 0) ++board_->pool->busy_queues;
-  if (untaken_ > 0 && count == 0) --board_->pool->busy_queues;
+  if (untaken_ > 0 && count == 0) {
+    --board_->pool->busy_queues;
+    disarm();
+  }
   untaken_ = count;
 }
 

@@ -41,8 +41,16 @@ class Handoff {
   ~Handoff();
 
   void post(Read& read);
-  // Asks the executor for as many workers as the posted reads can use.
-  void recruit();
+  // Asks the executor for as many workers as the posted reads can use, up to `most`.
+  void recruit(uint32_t most = kMaxWorkers);
+  // Whether there are posted reads that no worker is running to claim.
+  bool is_stranded() const;
+  // Whether a worker has started since the last call.
+  bool has_had_worker();
+  bool is_empty() const { return untaken_ == 0; }
+  // Has the eventfd signalled once, when a read has been performed or the rest become stranded.
+  // False if either is so already.
+  bool arm(int event_descriptor);
   // Performs one posted read on this thread. False if all have been claimed.
   bool help();
   // Sleeps until `count` more reads can be taken, or a little less long. All must be claimed.
@@ -55,6 +63,7 @@ class Handoff {
  private:
   struct Board;
 
+  void disarm();
   void set_untaken(uint32_t count);
 
   const vs_plugin_services& services_;

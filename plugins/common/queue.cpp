@@ -94,6 +94,13 @@ int vs_store_queue::reap(uint32_t least, int64_t timeout_us, vs_store_completion
   return failure;
 }
 
+int vs_store_queue::notify(int event_descriptor) noexcept {
+  static std::atomic<uint64_t> serial = 0;
+  if (event_descriptor != event_.descriptor) event_ = {event_descriptor, ++serial};
+  if (unused_.size() == reads_.size()) return 0;
+  return finished_.empty() && arm() ? 0 : EAGAIN;
+}
+
 int vs_store_queue::await(uint32_t least, int64_t timeout_us) {
   Deadline deadline(timeout_us);
   Patience patience;

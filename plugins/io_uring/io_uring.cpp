@@ -117,6 +117,7 @@ class Queue final : public vs_store_queue {
   io_uring* ring() { return ring_->get(); }
 
   int start(std::span<Read* const> reads) noexcept override {
+    ring_->mute();
     for (Read* read : reads) prepare(*read);
     int failure = enter(0);
     while (failure == 0 && unsubmitted()) failure = enter(0);
@@ -124,6 +125,7 @@ class Queue final : public vs_store_queue {
   }
 
   int collect(uint32_t wanted, Deadline& deadline) noexcept override {
+    ring_->mute();
     wanted -= std::min(wanted, harvest());
     // A wait that reports success may still have been cut short, so only completions are counted.
     int failure = enter(deadline.limited() ? 0 : wanted);
@@ -132,6 +134,14 @@ class Queue final : public vs_store_queue {
     }
     harvest();
     return failure;
+  }
+
+  bool arm() noexcept override {
+    if (unsubmitted() || io_uring_cq_ready(ring()) > 0 || enter(0) != 0) return false;
+    if (!ring_->signal(event())) return false;
+    // Catches what completed while the ring was mute.
+    count_system_calls();
+    return io_uring_get_events(ring()) >= 0 && io_uring_cq_ready(ring()) == 0;
   }
 
   void prepare(Read& read) {

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #ifdef __SANITIZE_THREAD__
 extern "C" void AnnotateBenignRaceSized(const char* file, int line, const volatile void* memory,
@@ -93,6 +94,16 @@ Ring::Ring(Counters& counters, uint32_t depth, Polled polled) : counters_(counte
 Ring::~Ring() {
   io_uring_queue_exit(&ring_);
   --counters_.live_descriptors;
+}
+
+bool Ring::signal(const Event& event) {
+  if (event_serial_ != event.serial) {
+    if (std::exchange(event_serial_, 0) != 0) io_uring_unregister_eventfd(&ring_);
+    if (io_uring_register_eventfd(&ring_, event.descriptor) != 0) return false;
+    event_serial_ = event.serial;
+  }
+  io_uring_cq_eventfd_toggle(&ring_, true);
+  return true;
 }
 
 void Ring::check_setup(int result) {

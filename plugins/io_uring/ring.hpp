@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "common/queue.hpp"
 #include "common/store.hpp"
 
 namespace vs::plugin {
@@ -30,11 +31,16 @@ class Ring {
   // Before Linux 5.12 a fork can part a process from pages that the kernel has pinned for it.
   bool can_pin_memory() const { return (ring_.features & IORING_FEAT_NATIVE_WORKERS) != 0; }
 
+  // Has completions signal the eventfd, until mute. False if the kernel refuses.
+  bool signal(const Event& event);
+  void mute() { io_uring_cq_eventfd_toggle(&ring_, false); }
+
  private:
   void check_setup(int result);
 
   Counters& counters_;
   io_uring ring_{};
+  uint64_t event_serial_ = 0;  // of the eventfd that is registered
 };
 
 // The release of liburing in this process, such as "2.3"; null if it cannot be told.

@@ -116,11 +116,15 @@ class Queue final : public vs_store_queue {
     return 0;
   }
 
+  // Every read signals by itself.
+  bool arm() noexcept override { return unsubmitted_.empty(); }
+
   void prepare(Read& read) {
     iocb& block = blocks_[index_of(read)];
     io_prep_pread(&block, read.file->descriptor, read.rest(), read.rest_bytes(),
                   static_cast<long long>(read.rest_offset()));
     block.data = &read;
+    if (has_event()) io_set_eventfd(&block, event().descriptor);
     unsubmitted_.push_back(&block);
   }
 

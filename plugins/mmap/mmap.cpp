@@ -1,5 +1,6 @@
 // Zero-copy reads from a mapping. Starting a read is advising the kernel of it, and its completion
-// is a pointer: the wait, if any, comes when the host first looks at the bytes.
+// is a pointer: the wait, if any, comes when the host first looks at the bytes. An event loop
+// must not wait there, so for it a worker looks first.
 //
 // MADV_RANDOM makes a file's pages the first to be evicted, so only prefetch = "off" uses it.
 
@@ -18,13 +19,14 @@
 #include <string>
 #include <vector>
 
-#include "common/handoff.hpp"
-#include "common/queue.hpp"
+#include "common/handoff_queue.hpp"
 #include "common/store.hpp"
 #include "mmap/residency.hpp"
 
 namespace vs::plugin {
 namespace {
+
+constexpr uint32_t kWaitingThreads = 32;
 
 enum class Prefetch { kAuto, kAlways, kOff };
 
@@ -54,6 +56,8 @@ uint32_t will_need(iovec pages) {
 void advise_read(Read& read) noexcept {
   read.system_calls += will_need(pages_of(read.data, read.needed_bytes));
 }
+
+void await_pages(Read& read) noexcept { touch_pages({read.data, read.needed_bytes}); }
 
 struct File final : vs_store_file {
   explicit File(const vs_store_file_setup& setup) : vs_store_file(setup) {
@@ -97,8 +101,9 @@ class Store final : public vs_store {
   explicit Store(const vs_store_setup& setup)
       : vs_store(setup),
         prefetch(parse_prefetch(Options(setup).text("prefetch", "auto"))),
-        pool(std::make_shared<ThreadPool>(services,
-                                          Options(setup).integer("threads", 0, kMaxWorkers))) {
+        waiters(std::make_shared<ThreadPool>(services, kWaitingThreads)),
+        advisers(std::make_shared<ThreadPool>(services,
+                                              Options(setup).integer("threads", 0, kMaxWorkers))) {
     // A seccomp filter may answer a call that it does not know by killing the process.
     if (prefetch == Prefetch::kOff || prctl(PR_GET_SECCOMP) != 0) return;
     process_ = static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0));
@@ -141,24 +146,24 @@ class Store final : public vs_store {
   }
 
   const Prefetch prefetch;
-  const std::shared_ptr<ThreadPool> pool;
+  const std::shared_ptr<ThreadPool> waiters;
+  const std::shared_ptr<ThreadPool> advisers;
 
  private:
   int process_ = -1;  // a descriptor for process_madvise
   std::atomic<bool> advises_batches_ = false;
 };
 
-class Queue final : public vs_store_queue {
+class Queue final : public HandoffQueue {
  public:
+  // Advice has started all the reads, so one worker can wait for them.
   Queue(Store& store, uint32_t depth, std::span<std::byte> arena)
-      : vs_store_queue(store, depth, arena),
+      : HandoffQueue(store, depth, arena, {store.waiters, 1, await_pages}),
         store_(store),
-        handoff_(store.services, store.pool, depth, advise_read) {
+        advice_(store.services, store.advisers, depth, advise_read) {
     unsure_.reserve(depth);
     ranges_.reserve(depth);
   }
-
-  int drain() noexcept override { return 0; }
 
  private:
   int start(std::span<Read* const> reads) noexcept override {
@@ -167,22 +172,25 @@ class Queue final : public vs_store_queue {
     File* touched = nullptr;
     unsure_.clear();
     for (Read* read : reads) {
-      finish(*read);
-      if (!point_into_mapping(*read) || store_.prefetch == Prefetch::kOff) continue;
-      if (trusting && read->needed_bytes <= kAdviceBytes &&
-          file_of(*read).residency.seems_cached()) {
+      if (!point_into_mapping(*read)) {
+        finish(*read);
+      } else if (trusting && read->needed_bytes <= kAdviceBytes &&
+                 file_of(*read).residency.seems_cached()) {
         touched = &file_of(*read);
         trusting = watch.touch({read->data, read->needed_bytes});
+        finish(*read);
       } else {
         unsure_.push_back(read);
       }
     }
     if (touched != nullptr && !(trusting && watch.judge())) touched->residency.note_miss();
-    if (!unsure_.empty()) advise_and_learn();
+    if (unsure_.empty()) return 0;
+    // Pages that an earlier batch is still waiting for do not show as a miss.
+    const bool may_wait = advise_and_learn() || has_handed_off();
+    for (Read* read : unsure_) may_wait&& has_event() ? hand_off(*read) : finish(*read);
+    recruit();
     return 0;
   }
-
-  int collect(uint32_t /*wanted*/, Deadline& /*deadline*/) noexcept override { return 0; }
 
   static bool point_into_mapping(Read& read) {
     const std::span<std::byte> mapping = file_of(read).mapping;
@@ -195,19 +203,19 @@ class Queue final : public vs_store_queue {
     return true;
   }
 
-  void advise_and_learn() {
-    if (store_.prefetch != Prefetch::kAuto) return advise();
-    advise();
+  // False if the unsure reads were all cached.
+  bool advise_and_learn() {
+    if (store_.prefetch == Prefetch::kOff) return true;
+    const bool shared = store_.advisers->limit > 0 && unsure_.size() > 1;
+    shared ? advise_together() : advise_alone();
+    if (store_.prefetch == Prefetch::kAlways && !has_event()) return true;
     const bool missed = thread_has_read_from_device();
     count_system_calls();
     for (const Read* read : unsure_) {
       Residency& residency = file_of(*read).residency;
       missed ? residency.note_miss() : residency.note_hit();
     }
-  }
-
-  void advise() {
-    store_.pool->limit > 0 && unsure_.size() > 1 ? advise_together() : advise_alone();
+    return missed || shared;
   }
 
   void advise_alone() {
@@ -224,15 +232,15 @@ class Queue final : public vs_store_queue {
   }
 
   void advise_together() {
-    for (Read* read : unsure_) handoff_.post(*read);
-    handoff_.recruit();
-    while (handoff_.help()) {
+    for (Read* read : unsure_) advice_.post(*read);
+    advice_.recruit();
+    while (advice_.help()) {
     }
-    handoff_.drain();
+    advice_.drain();
   }
 
   Store& store_;
-  Handoff handoff_;
+  Handoff advice_;
   std::vector<Read*> unsure_;  // of the batch being started, those that may not be cached
   std::vector<iovec> ranges_;
 };

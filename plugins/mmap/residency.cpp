@@ -36,15 +36,19 @@ void load(const std::byte* address) {
 
 }  // namespace
 
+void touch_pages(std::span<const std::byte> range) {
+  const size_t page = page_bytes();
+  load(range.data());
+  const size_t next_page = page - (reinterpret_cast<uintptr_t>(range.data()) & (page - 1));
+  for (size_t offset = next_page; offset < range.size(); offset += page) load(&range[offset]);
+}
+
 bool FaultWatch::touch(std::span<const std::byte> range) {
   if (group_ == 0) {
     group_ = 1;
     since_ = Clock::now();
   }
-  const size_t page = page_bytes();
-  load(range.data());
-  const size_t next_page = page - (reinterpret_cast<uintptr_t>(range.data()) & (page - 1));
-  for (size_t offset = next_page; offset < range.size(); offset += page) load(&range[offset]);
+  touch_pages(range);
   return ++unjudged_ < group_ || judge();
 }
 

@@ -46,6 +46,9 @@ class FaultWatch {
   uint32_t group_ = 0;  // 0 until the first touch
 };
 
+// Waits until every page of the range is in memory.
+void touch_pages(std::span<const std::byte> range);
+
 // Whether the calling thread has started a read from a device since it last asked.
 bool thread_has_read_from_device();
 

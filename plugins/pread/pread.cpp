@@ -9,8 +9,7 @@
 #include <cerrno>
 #include <memory>
 
-#include "common/handoff.hpp"
-#include "common/queue.hpp"
+#include "common/handoff_queue.hpp"
 #include "common/store.hpp"
 
 namespace vs::plugin {
@@ -62,17 +61,11 @@ bool read_if_cached(Read& read) {
   return result > 0 && read.settle(result);
 }
 
-class Queue final : public vs_store_queue {
+class Queue final : public HandoffQueue {
  public:
   Queue(vs_store& store, std::shared_ptr<ThreadPool> pool, uint32_t depth,
         std::span<std::byte> arena)
-      : vs_store_queue(store, depth, arena),
-        handoff_(store.services, std::move(pool), depth, read_blocking) {}
-
-  int drain() noexcept override {
-    handoff_.drain();
-    return 0;
-  }
+      : HandoffQueue(store, depth, arena, {std::move(pool), kMaxWorkers, read_blocking}) {}
 
  private:
   int start(std::span<Read* const> reads) noexcept override {
@@ -80,32 +73,12 @@ class Queue final : public vs_store_queue {
       if (read_if_cached(*read)) {
         finish(*read);
       } else {
-        handoff_.post(*read);
+        hand_off(*read);
       }
     }
-    handoff_.recruit();
+    recruit();
     return 0;
   }
-
-  int collect(uint32_t wanted, Deadline& deadline) noexcept override {
-    const uint32_t taken = take_performed();
-    if (taken >= wanted) return 0;
-    handoff_.recruit();
-    if (!handoff_.help()) {
-      count_system_calls();
-      handoff_.wait(wanted - taken, deadline);
-    }
-    take_performed();
-    return 0;
-  }
-
-  uint32_t take_performed() {
-    uint32_t count = 0;
-    for (Read* read = handoff_.take(); read != nullptr; read = read->next, ++count) finish(*read);
-    return count;
-  }
-
-  Handoff handoff_;
 };
 
 class Store final : public vs_store {

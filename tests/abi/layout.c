@@ -58,7 +58,7 @@ PIN(vs_store_counters, retries, 32);
 PIN(vs_store_counters, live_queues, 40);
 PIN(vs_store_counters, live_descriptors, 48);
 
-PIN_SIZE(vs_vector_store, 104);
+PIN_SIZE(vs_vector_store, 112);
 PIN(vs_vector_store, size, 0);
 PIN(vs_vector_store, flags, 4);
 PIN(vs_vector_store, create, 8);
@@ -73,6 +73,7 @@ PIN(vs_vector_store, submit, 72);
 PIN(vs_vector_store, reap, 80);
 PIN(vs_vector_store, advise, 88);
 PIN(vs_vector_store, counters, 96);
+PIN(vs_vector_store, notify, 104);
 
 PIN_SIZE(vs_plugin, 32);
 PIN(vs_plugin, size, 0);

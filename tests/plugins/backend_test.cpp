@@ -1,5 +1,6 @@
 // The four backends, driven through plugin.h with the seam underneath.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -132,6 +133,24 @@ INSTANTIATE_TEST_SUITE_P(Backends, SlowDevice, testing::ValuesIn(overlapping_var
 
 using ConcurrentQueues = VariantTest;
 
+TEST_P(ConcurrentQueues, ServeEventLoopsThatComeAndGo) {
+  Store store(subject_);
+  std::vector<std::future<void>> threads(3);
+  for (auto& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      Queue queue(store, kDepth);
+      for (int round = 0; round < 3; ++round) {
+        const SampleFile file(store);
+        const Event event;
+        queue.read_by_event(file.random_ranges(50, 9000), event);
+        queue.notify(-1);
+      }
+    });
+  }
+  for (auto& thread : threads) thread.get();
+  EXPECT_EQ(store.counters().requests, 3U * 3 * 50);
+}
+
 TEST_P(ConcurrentQueues, ComeAndGoWithReadsInFlight) {
   Store store(subject_);
   const SampleFile file(store);
@@ -151,6 +170,21 @@ TEST_P(ConcurrentQueues, ComeAndGoWithReadsInFlight) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Backends, ConcurrentQueues, testing::ValuesIn(all_variants()),
+                         variant_name);
+
+using Revisions = VariantTest;
+
+TEST_P(Revisions, TheFirstIsStillServed) {
+  const vs_vector_store& latest = load(subject_);
+  void* object = dlopen(subject_.object_path.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  const auto entry = reinterpret_cast<decltype(&vs_plugin_entry)>(dlsym(object, "vs_plugin_entry"));
+  EXPECT_EQ(entry()->capability(VS_CAPABILITY_VECTOR_STORE, 1), &latest);
+  EXPECT_EQ(entry()->capability(VS_CAPABILITY_VECTOR_STORE, 2), &latest);
+}
+
+INSTANTIATE_TEST_SUITE_P(Backends, Revisions,
+                         testing::Values(Variant{"io_uring"}, Variant{"libaio"}, Variant{"pread"},
+                                         Variant{"mmap"}),
                          variant_name);
 
 struct IoUring : BackendTest {

@@ -59,9 +59,10 @@ using CheckPluginRejects = testing::TestWithParam<Defect>;
 
 TEST_P(CheckPluginRejects, ABackendThat) {
   const std::string defect = GetParam().name;
+  const bool is_slow = defect == "hangs" || defect == "never_signals" || defect == "loses";
   const Checked checked =
-      check_plugin(kFaultyDir + "faulty.toml", "--set backend.faulty.defect=" + defect +
-                                                   (defect == "hangs" ? " --timeout 1" : ""));
+      check_plugin(kFaultyDir + "faulty.toml",
+                   "--set backend.faulty.defect=" + defect + (is_slow ? " --timeout 1" : ""));
   EXPECT_EQ(checked.status, 1);
   EXPECT_MENTIONS(checked.output, GetParam().verdict);
 }
@@ -74,7 +75,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Defect{"ignores_stride", "ignores the stride"},
                     Defect{"leaks", "still open after destroy"}, Defect{"prints", "hello"},
                     Defect{"crashes", "killed by signal"}, Defect{"exits", "exited"},
-                    Defect{"hangs", "did not finish"}),
+                    Defect{"hangs", "did not finish"},
+                    Defect{"never_signals", "signal that did not come"}),
     [](const auto& each) { return std::string(each.param.name); });
 
 TEST(CheckPlugin, AcceptsTheFaultyBackendWithoutADefect) {

@@ -45,9 +45,16 @@ static int32_t faulty_reap(vs_store_queue* queue, uint32_t least, int64_t timeou
   return 0;
 }
 
+/* The example's reads are done before anyone could sleep. */
+static int32_t faulty_notify(vs_store_queue* queue, int32_t event_descriptor) {
+  (void)event_descriptor;
+  return queue->done_count == 0 || has("never_signals") ? 0 : EAGAIN;
+}
+
 static vs_vector_store faulty_store;
 
 static const void* faulty_capability(const char* name, uint32_t revision) {
+  if (revision == VS_VECTOR_STORE_REVISION_2) revision = VS_VECTOR_STORE_REVISION;
   return capability(name, revision) != NULL ? &faulty_store : NULL;
 }
 
@@ -57,6 +64,7 @@ __attribute__((visibility("default"))) const vs_plugin* vs_plugin_entry(void) {
   faulty_store.create = faulty_create;
   faulty_store.submit = faulty_submit;
   faulty_store.reap = faulty_reap;
+  faulty_store.notify = faulty_notify;
   plugin = *sound_entry();
   plugin.name = "faulty";
   plugin.capability = faulty_capability;

@@ -121,10 +121,40 @@ void ways_to_reap(const Subject& subject) {
   stage.read_some();
 }
 
+template <ExecutorKind kind>
+void event_loop(const Subject& subject) {
+  const Event event;
+  Store store(subject, kind);
+  for (const uint32_t depth : {1U, kDepth}) {
+    const SampleFile file(store);
+    Queue(store, depth).read_by_event(file.random_ranges(4 * depth), event);
+  }
+}
+
+// The second eventfd gets the number of the first.
+void changing_events(const Subject& subject) {
+  Stage stage(subject);
+  for (int turn = 0; turn < 2; ++turn) {
+    const SampleFile cold(stage.store);
+    const Event event;
+    stage.queue.read_by_event(cold.random_ranges(4 * kDepth), event);
+    stage.queue.notify(-1);
+    event.take({});
+  }
+  const SampleFile cold(stage.store);
+  const Event unrelated;
+  stage.queue.read(cold.random_ranges(4 * kDepth));
+  require(!unrelated.take({}), "it signals a descriptor that the host has taken back");
+}
+
+template <bool kWithEvent>
 void destroy_with_reads_in_flight(const Subject& subject) {
   constexpr std::byte kCanary{0x5C};
+  const Event event;
   Stage stage(subject);
+  if (kWithEvent) stage.queue.notify(event.descriptor());
   stage.queue.submit(stage.file.random_ranges(kDepth));
+  if (kWithEvent) stage.queue.notify(event.descriptor());
   const int32_t result = stage.queue.destroy();
   require(result == 0, "queue_destroy failed: ", describe_errno(result));
   const std::span<std::byte> arena = stage.queue.arena();
@@ -236,7 +266,12 @@ constexpr std::array kCases = std::to_array<Case>({
     {"shrunk file", shrunk_file},
     {"wider strides", wider_strides},
     {"ways to reap", ways_to_reap},
-    {"destroy in flight", destroy_with_reads_in_flight},
+    {"destroy in flight", destroy_with_reads_in_flight<false>},
+    {"event loop", event_loop<ExecutorKind::kThreads>},
+    {"event loop, refusing executor", event_loop<ExecutorKind::kRefusing>},
+    {"event loop, late executor", event_loop<ExecutorKind::kLate>},
+    {"changing events", changing_events},
+    {"destroy in an event loop", destroy_with_reads_in_flight<true>},
     {"threads", threads},
     {"two stores", two_stores},
     {"refusing executor", with_executor<ExecutorKind::kRefusing>},

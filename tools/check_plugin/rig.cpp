@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,6 +36,10 @@ void check_call(std::string_view call, int32_t result, const vs_plugin_error* er
   throw Failure(result, cat(call, " failed: ", message));
 }
 
+bool has_notify(const vs_vector_store& table) {
+  return table.size > offsetof(vs_vector_store, notify) && table.notify != nullptr;
+}
+
 // Seeded by a count, so that a case reads the same ranges on every run.
 std::mt19937_64 next_generator() {
   static std::atomic<uint64_t> seed = 0;
@@ -58,14 +64,19 @@ const vs_vector_store& load(const Subject& subject) {
               plugin->capability(VS_CAPABILITY_VECTOR_STORE, UINT32_MAX) == nullptr,
           "it claims a capability or a revision that does not exist");
 
-  const auto* table = static_cast<const vs_vector_store*>(
-      plugin->capability(VS_CAPABILITY_VECTOR_STORE, VS_VECTOR_STORE_REVISION));
+  const auto revision = [&](uint32_t number) {
+    return static_cast<const vs_vector_store*>(
+        plugin->capability(VS_CAPABILITY_VECTOR_STORE, number));
+  };
+  const vs_vector_store* table = revision(VS_VECTOR_STORE_REVISION_2);
+  require(table == nullptr || has_notify(*table), "it claims revision 2, but has no notify");
+  if (table == nullptr) table = revision(VS_VECTOR_STORE_REVISION);
   if (table == nullptr) throw Violation("it lacks the " VS_CAPABILITY_VECTOR_STORE " capability");
   require(table->size >= kFirstSize<vs_vector_store>, "vs_vector_store.size is too small");
   require(table->create && table->destroy && table->attach && table->detach && table->probe &&
               table->queue_create && table->queue_destroy && table->queue_abandon &&
               table->submit && table->reap,
-          "a function other than advise and counters is NULL");
+          "a function other than advise, counters and notify is NULL");
   return *table;
 }
 
@@ -213,6 +224,17 @@ void SampleFile::detach() {
   writer_ = File();
 }
 
+Event::Event() : file_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd") {
+  if (!file_) fail_errno(errno, "create it", file_.path());
+}
+
+bool Event::take(std::chrono::milliseconds timeout) const {
+  pollfd readable{.fd = descriptor(), .events = POLLIN};
+  TEMP_FAILURE_RETRY(poll(&readable, 1, static_cast<int>(timeout.count())));
+  eventfd_t count = 0;
+  return eventfd_read(descriptor(), &count) == 0;
+}
+
 Queue::Queue(Store& store, uint32_t depth, uint32_t padding_bytes)
     : store_(store),
       padding_bytes_(padding_bytes),
@@ -319,6 +341,30 @@ void Queue::read(std::span<const Range> ranges) {
             "a completion was lost, or reap returned before its timeout");
   }
   require(reap(0, 0, depth) == 0, "a completion came with nothing in flight");
+}
+
+bool Queue::notify(int event_descriptor) {
+  if (!has_notify(store_.table)) throw Skip("it has only revision 1, so event loops poll it");
+  const int32_t result = store_.table.notify(handle_, event_descriptor);
+  require(result == 0 || result == EAGAIN, "notify returned ", result, ", not 0 or EAGAIN");
+  return result == 0;
+}
+
+uint32_t Queue::read_by_event(std::span<const Range> ranges, const Event& event) {
+  using Clock = std::chrono::steady_clock;
+  const std::chrono::seconds patience = store_.subject.patience;
+  uint32_t sleeps = 0;
+  notify(event.descriptor());
+  for (auto progressed = Clock::now(); !ranges.empty() || in_flight() > 0;) {
+    ranges = ranges.subspan(submit(ranges));
+    if (notify(event.descriptor())) {
+      require(event.take(patience), "notify promised a signal that did not come");
+      ++sleeps;
+    }
+    if (reap(0, 0, static_cast<uint32_t>(places_.size())) > 0) progressed = Clock::now();
+    require(Clock::now() - progressed < patience, "polling does not bring the completions");
+  }
+  return sleeps;
 }
 
 }  // namespace vs::cli::rig

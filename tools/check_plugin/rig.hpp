@@ -139,6 +139,19 @@ class SampleFile {
   vs_store_file* handle_ = nullptr;
 };
 
+// An eventfd.
+class Event {
+ public:
+  Event();
+
+  int descriptor() const { return file_.descriptor(); }
+  // Waits for a signal, and resets it. False if none came.
+  bool take(std::chrono::milliseconds timeout) const;
+
+ private:
+  File file_;
+};
+
 class Queue {
  public:
   // `padding_bytes` widens the stride of requests and completions, as a later host might.
@@ -156,6 +169,10 @@ class Queue {
   uint32_t reap(uint32_t least, int64_t timeout_us, uint32_t capacity);
   // Reads them all, refilling the queue as they complete.
   void read(std::span<const Range> ranges);
+  // Whether the backend promises a signal. Skips the case if it has no notify.
+  bool notify(int event_descriptor);
+  // As read, but waits on the event alone. Returns how often it did.
+  uint32_t read_by_event(std::span<const Range> ranges, const Event& event);
 
   int32_t destroy();
   void abandon();
