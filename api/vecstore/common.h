@@ -31,7 +31,9 @@ enum {
   VS_LOCKED = 9, /* the collection has a writer already */
   VS_CANCELLED = 10,
   VS_TOO_NEW = 11, /* written by a later release */
-  VS_INTERNAL = 12
+  VS_INTERNAL = 12,
+  VS_FULL = 13, /* a searcher has no room until a search has ended */
+  VS_TIMED_OUT = 14
 };
 
 typedef struct vs_error {

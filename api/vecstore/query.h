@@ -16,7 +16,7 @@ typedef struct vs_query_batch {
   const float* queries;
   uint64_t query_count;
   uint32_t k;
-  uint32_t threads; /* that share the queries, the caller's included; 0 for every core */
+  uint32_t threads; /* that share the work, the caller's included; 0 for every core */
   int64_t* ids;     /* out */
   float* scores;    /* out; may be NULL */
   vs_progress_fn progress;

@@ -102,6 +102,14 @@ VS_API vs_status vs_collection_search_range(vs_collection* collection,
                                             const vs_search_options* options, vs_query_batch* batch,
                                             vs_hits_fn callback, void* context, vs_error* error);
 
+/* The first phase of vs_collection_search alone, which reads no vector. Calls back as above with
+ * the rows that may be among a query's k best, each with the best score that its code allows. So a
+ * caller with several collections can read only what may be among the k best of them all. Takes no
+ * exact, group_by or query_ids, and ignores the batch's ids and scores. */
+VS_API vs_status vs_collection_shortlist(vs_collection* collection,
+                                         const vs_search_options* options, vs_query_batch* batch,
+                                         vs_hits_fn callback, void* context, vs_error* error);
+
 /* ---- Writing. Each call sees the changes before it, committed or not. ---- */
 
 /* As vs_collection_find. */

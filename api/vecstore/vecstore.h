@@ -13,8 +13,8 @@
  * - Unless stated otherwise, a pointer given to a function or to a callback is valid until that
  *   call returns. Strings in a result live as long as the handle that gave them.
  * - Handles may be closed in any order, but not during another call on them. Closing NULL is fine.
- * - Hosts, files and collections may be shared between threads and used after fork. A reader
- *   belongs to one thread; a writer to one thread at a time, in the process that opened it.
+ * - Hosts, files and collections may be shared between threads and used after fork. A reader or
+ *   a searcher belongs to one thread; a writer to one at a time, in the process that opened it.
  * - Callbacks run on the calling thread unless stated otherwise, and may call the library. One that
  *   returns int32_t stops the work with VS_CANCELLED by returning anything but 0. */
 #ifndef VECSTORE_VECSTORE_H
@@ -28,6 +28,7 @@
 #include "metrics.h"
 #include "query.h"
 #include "reader.h"
+#include "searcher.h"
 #include "stream.h"
 #include "table.h"
 #include "writer.h"

@@ -7,7 +7,9 @@ add_library(vecstore SHARED
   host.cpp
   metrics.cpp
   reader.cpp
-  rerank.cpp
+  search.cpp
+  search_arguments.cpp
+  searcher.cpp
   table.cpp
   stream_in.cpp
   stream_out.cpp

@@ -2,44 +2,8 @@
 #include "capi/boundary.hpp"
 #include "capi/collection_handle.hpp"
 #include "capi/handles.hpp"
-#include "capi/table_arguments.hpp"
-#include "collection/query.hpp"
 
 using vs::snapshot_of;
-
-namespace {
-
-constexpr vs_search_options kDefaultSearchOptions = {.size = sizeof(vs_search_options),
-                                                     .ef = -1,
-                                                     .epsilon = -1,
-                                                     .oversample = -1,
-                                                     .allowed_count = -1};
-
-void check_allowed(const vs_search_options& options) {
-  if (options.allowed_count < -1 ||
-      (options.allowed_count == -1 && options.allowed_ids != nullptr)) {
-    vs::fail(VS_BAD_ARGUMENT, "options->allowed_count is ", options.allowed_count,
-             "; set it to the length of allowed_ids, or to -1 if that is NULL");
-  }
-  if (options.allowed_count > 0) vs::required(options.allowed_ids, "options->allowed_ids");
-}
-
-template <class Search>
-void run_search(vs_collection* collection, const vs_search_options* options, vs_query_batch* batch,
-                Search search) {
-  vs_search_options chosen = vs::read_options(options, kDefaultSearchOptions);
-  check_allowed(chosen);
-  vs::require_array(chosen.excluded_ids, chosen.excluded_count, "options->excluded_ids");
-  const vs::CheckedFilter filter(chosen.where);
-  chosen.where = filter.get();
-  vs_query_batch queries = vs::read_sized(batch, vs::default_query_batch(), "batch");
-  const auto& snapshot = snapshot_of(collection);
-  snapshot.metrics().searches.time([&] { search(snapshot, chosen, queries); });
-  snapshot.metrics().queries += queries.query_count;
-  vs::write_sized(batch, queries, "batch");
-}
-
-}  // namespace
 
 vs_status vs_collection_open(vs_host* host, const char* directory, vs_collection** collection,
                              vs_error* error) {
@@ -73,29 +37,6 @@ vs_status vs_collection_describe(vs_collection* collection, vs_collection_info* 
                                  vs_error* error) {
   return vs::guarded(error,
                      [&] { vs::write_sized(info, snapshot_of(collection).describe(), "info"); });
-}
-
-void vs_search_options_init(vs_search_options* options, uint32_t size) {
-  vs::init_sized(options, size, kDefaultSearchOptions);
-}
-
-vs_status vs_collection_search(vs_collection* collection, const vs_search_options* options,
-                               vs_query_batch* batch, vs_error* error) {
-  return vs::guarded(error,
-                     [&] { run_search(collection, options, batch, vs::collection::search); });
-}
-
-vs_status vs_collection_search_range(vs_collection* collection, const vs_search_options* options,
-                                     vs_query_batch* batch, vs_hits_fn callback, void* context,
-                                     vs_error* error) {
-  return vs::guarded(error, [&] {
-    vs::required(callback, "callback");
-    const auto deliver = [&](uint64_t query, auto ids, auto scores) {
-      vs::cancel_if_nonzero(callback(context, query, ids.data(), scores.data(), ids.size()));
-    };
-    run_search(collection, options, batch,
-               [&](auto&... arguments) { vs::collection::search_range(arguments..., deliver); });
-  });
 }
 
 vs_status vs_collection_get(vs_collection* collection, const int64_t* ids, uint64_t count,

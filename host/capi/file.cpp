@@ -15,7 +15,7 @@ namespace {
 constexpr vs_file_options kDefaultOptions = {
     .size = sizeof(vs_file_options), .row_count = -1, .dtype = VS_F32};
 
-const vs::ShardSet& rows_of(const vs_file* file) { return vs::required(file, "file").rows; }
+const vs::ShardSet& rows_of(const vs_file* file) { return *vs::required(file, "file").rows; }
 
 vs_file* open_shards(const std::shared_ptr<vs::Host>& host, const std::vector<std::string>& paths,
                      const vs_file_options& options) {
@@ -34,7 +34,7 @@ vs_file* open_shards(const std::shared_ptr<vs::Host>& host, const std::vector<st
     shards.push_back(
         vs::RowFile::open(host, std::move(file), layout, {.data_set_bytes = total_bytes}));
   }
-  return new vs_file{host, vs::ShardSet(shards), opened.front().second.format};
+  return new vs_file{host, std::make_shared<vs::ShardSet>(shards), opened.front().second.format};
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ vs_status vs_file_describe(vs_file* file, vs_file_info* info, vs_error* error) {
     const vs::RowLayout& layout = rows.layout();
     vs::write_sized(info,
                     {.dimension = layout.dimension,
-                     .row_count = file->rows.row_count(),
+                     .row_count = file->rows->row_count(),
                      .offset_bytes = layout.offset_bytes,
                      .stride_bytes = layout.stride_bytes,
                      .dtype = layout.dtype,

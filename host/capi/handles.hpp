@@ -14,6 +14,6 @@ struct vs_host {
 
 struct vs_file {
   std::shared_ptr<vs::Host> host;
-  vs::ShardSet rows;
+  std::shared_ptr<const vs::ShardSet> rows;  // which a searcher may keep open
   const char* format;
 };

@@ -14,10 +14,10 @@ namespace {
 const vs::ShardSet& rows_for(const vs_reader* reader, const vs_file* file) {
   const vs::Host& host = vs::required(reader, "reader").host();
   if (vs::required(file, "file").host.get() != &host) {
-    vs::fail(VS_BAD_ARGUMENT, file->rows.name(),
+    vs::fail(VS_BAD_ARGUMENT, file->rows->name(),
              ": was opened from another host than the reader; open both from the same");
   }
-  return file->rows;
+  return *file->rows;
 }
 
 void store_if_wanted(uint64_t* target, uint64_t value) {

@@ -24,6 +24,7 @@ vecstore_add_part(collection
   payload_writer.cpp
   pending_ids.cpp
   query.cpp
+  rounds.cpp
   row_sequence.cpp
   row_tables.cpp
   rows_file.cpp

@@ -11,14 +11,17 @@
 namespace vs::collection {
 namespace {
 
-std::string key_of(const vs_filter& filter) {
-  std::string key;
+// Valid until the thread's next call.
+const std::string& key_of(const vs_filter& filter) {
+  thread_local std::string key;
+  key.clear();
   table::append_element(key, table::view_of(filter.sql));
   for (const vs_param& param : std::span(filter.params, filter.param_count)) {
     const int64_t number = param.type == VS_STRING    ? static_cast<int64_t>(param.text.bytes)
                            : param.type == VS_FLOAT64 ? std::bit_cast<int64_t>(param.real)
                                                       : param.integer;
-    key += cat(param.type, ' ', number, ' ');
+    const int64_t head[] = {param.type, number};
+    key.append(reinterpret_cast<const char*>(head), sizeof head);
     if (param.type == VS_STRING) key += table::view_of(param.text);
   }
   return key;
@@ -28,9 +31,10 @@ std::string key_of(const vs_filter& filter) {
 
 FilterCache::Entry::Entry(std::string filter_key, const Selection& selection)
     : key(std::move(filter_key)),
+      whole(selection),
       parts(selection.parts().begin(), selection.parts().end()),
       lists(parts.size()),
-      memory_bytes(256 + key.size() + 128 * parts.size()) {  // with the containers' own
+      memory_bytes(256 + key.size() + 192 * parts.size()) {  // with the containers' own
   constexpr uint32_t kRowsPerListed = 256;  // beyond that, filling a bitmap would slow each query
   for (size_t i = 0; i < parts.size(); ++i) {
     auto& [rows, count] = parts[i];
@@ -39,12 +43,14 @@ FilterCache::Entry::Entry(std::string filter_key, const Selection& selection)
       lists[i].reserve(count);
       rows->for_each([&](uint32_t row) { lists[i].push_back(row); });
       rows = nullptr;
+      whole.reset();
     }
     memory_bytes += rows != nullptr ? rows->words().size_bytes() : count * sizeof(uint32_t);
   }
 }
 
 Selection FilterCache::Entry::expand(const Snapshot& snapshot) const {
+  if (whole) return *whole;
   std::vector<Selection::Part> expanded = parts;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (lists[i].empty()) continue;
@@ -55,16 +61,18 @@ Selection FilterCache::Entry::expand(const Snapshot& snapshot) const {
   return {snapshot, std::move(expanded)};
 }
 
-Selection FilterCache::select(const Snapshot& snapshot, const vs_filter* filter) {
-  if (filter == nullptr) return Selection(snapshot);
-  std::string key = key_of(*filter);
-  if (const auto entry = find(key)) return entry->expand(snapshot);
-
+Selection FilterCache::select(const Snapshot& snapshot, const vs_filter& filter) {
+  if (std::optional<Selection> known = recall(snapshot, filter)) return *std::move(known);
   Selection selection(snapshot);
-  selection.keep(table::compile_filter(*filter, snapshot.fields(), snapshot.row_count() > 0));
-  insert(std::make_shared<const Entry>(std::move(key), selection),
+  selection.keep(table::compile_filter(filter, snapshot.fields(), snapshot.row_count() > 0));
+  insert(std::make_shared<const Entry>(key_of(filter), selection),
          std::max<uint64_t>(8 * snapshot.row_count(), 1 << 20));
   return selection;
+}
+
+std::optional<Selection> FilterCache::recall(const Snapshot& snapshot, const vs_filter& filter) {
+  const std::shared_ptr<const Entry> entry = find(key_of(filter));
+  return entry ? std::optional(entry->expand(snapshot)) : std::nullopt;
 }
 
 std::shared_ptr<const FilterCache::Entry> FilterCache::find(std::string_view key) {

@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -20,8 +21,9 @@ namespace vs::collection {
 // or 1 MiB. Safe to share between threads and across fork.
 class FilterCache {
  public:
-  // Every live row if `filter` is null.
-  Selection select(const Snapshot& snapshot, const vs_filter* filter);
+  Selection select(const Snapshot& snapshot, const vs_filter& filter);
+  // Nothing if the filter would have to be evaluated.
+  std::optional<Selection> recall(const Snapshot& snapshot, const vs_filter& filter);
 
  private:
   struct Entry {
@@ -29,6 +31,7 @@ class FilterCache {
     Selection expand(const Snapshot& snapshot) const;
 
     std::string key;
+    std::optional<Selection> whole;  // unless it has lists
     std::vector<Selection::Part> parts;
     // For a segment with few matches, a list in place of its bitmap. So a filter for each of
     // thousands of tenants fits.

@@ -3,21 +3,24 @@
 
 #include <vecstore/vecstore.h>
 
-#include <cstdint>
-#include <span>
-
-#include "base/function_ref.hpp"
+#include "collection/rounds.hpp"
 #include "collection/snapshot.hpp"
+#include "search/async_searcher.hpp"
 
 namespace vs::collection {
 
 void search(const Snapshot& snapshot, const vs_search_options& options, vs_query_batch& batch);
 
-using HitsVisitor =
-    FunctionRef<void(uint64_t query, std::span<const int64_t> ids, std::span<const float> scores)>;
-
 // Passes on all the rows within the options' threshold, for each query in order.
 void search_range(const Snapshot& snapshot, const vs_search_options& options, vs_query_batch& batch,
                   HitsVisitor visit);
+
+// Passes on each query's candidates, with the best scores that they may have, and reads none.
+void shortlist(const Snapshot& snapshot, const vs_search_options& options, vs_query_batch& batch,
+               HitsVisitor visit);
+
+// Has a searcher with room do what `search` does. The submission keeps the snapshot.
+void submit(AsyncSearcher& searcher, Submission submission, const Snapshot& snapshot,
+            const vs_search_options& options, const vs_query_batch& batch);
 
 }  // namespace vs::collection

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "search/search.hpp"
+#include "index/candidates.hpp"
 #include "table/condition.hpp"
 #include "table/row_set.hpp"
 
@@ -13,24 +13,27 @@ namespace vs::collection {
 
 class Snapshot;
 
-// Some of the live rows of a snapshot, which outlives it. Copies share their bitmaps.
+// Some of the live rows of a snapshot, which outlives it. A copy allocates nothing.
 class Selection {
  public:
   struct Part {
     std::shared_ptr<const table::RowSet> rows;  // if null, `count` is 0 or that of the live rows
     uint32_t count;
+
+    bool contains(uint32_t row) const { return count > 0 && (!rows || rows->contains(row)); }
   };
 
   // Every live row.
   explicit Selection(const Snapshot& snapshot);
-  Selection(const Snapshot& snapshot, std::vector<Part> parts)
-      : snapshot_(&snapshot), parts_(std::move(parts)) {}
+  Selection(const Snapshot& snapshot, std::vector<Part> parts);
 
   // One for each segment.
-  std::span<const Part> parts() const { return parts_; }
+  std::span<const Part> parts() const { return contents_->parts; }
   uint64_t count() const;
-  // Of the segments that have any. They point into this selection.
-  std::vector<SegmentView> views() const;
+  // Of the segments that have any, as a SearchJob takes them. Valid while this selection stays as
+  // it is, or while owner() is held.
+  std::span<const SegmentView> views() const { return contents_->views; }
+  std::shared_ptr<const void> owner() const { return contents_; }
   // Stores as many as fit, in the order of storage.
   void list_ids(std::span<int64_t> ids) const;
 
@@ -40,11 +43,15 @@ class Selection {
   void drop(std::span<const int64_t> ids);
 
  private:
-  bool contains(size_t segment, uint32_t row) const;
+  struct Contents {
+    std::vector<Part> parts;
+    std::vector<SegmentView> views;
+  };
+
   table::RowSet copy_rows(size_t segment) const;
 
   const Snapshot* snapshot_;
-  std::vector<Part> parts_;
+  std::shared_ptr<const Contents> contents_;
 };
 
 }  // namespace vs::collection

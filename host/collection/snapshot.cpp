@@ -88,6 +88,7 @@ Snapshot::Snapshot(std::shared_ptr<Host> host, std::string directory, const Snap
     views_.push_back(
         {&segment->index(), &segment->rows(), segment->tables().ids, live.words(), live.count()});
   }
+  live_rows_.emplace(*this);
   metrics_.note_commit(collection::describe(manifest_, segments_));
 }
 

@@ -51,7 +51,13 @@ class Snapshot {
   Place locate(std::span<const int64_t> ids, size_t position) const;
   std::optional<int64_t> find_key(std::string_view key) const;
   // Every live row if `filter` is null.
-  Selection select(const vs_filter* filter) const { return filters_.select(*this, filter); }
+  Selection select(const vs_filter* filter) const {
+    return filter == nullptr ? *live_rows_ : filters_.select(*this, *filter);
+  }
+  // As select, but gives nothing rather than evaluate the filter.
+  std::optional<Selection> recall(const vs_filter* filter) const {
+    return filter == nullptr ? live_rows_ : filters_.recall(*this, *filter);
+  }
 
   void get(std::span<const int64_t> ids, std::byte* vectors) const;
   void payloads(std::span<const int64_t> ids,
@@ -71,6 +77,7 @@ class Snapshot {
   Metrics& metrics_;
   std::vector<LiveSegment> segments_;
   std::vector<SegmentView> views_;
+  std::optional<Selection> live_rows_;
   mutable FilterCache filters_;
 };
 

@@ -6,13 +6,11 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "config/settings.hpp"
 #include "index/ranking.hpp"
 #include "index/score_kernels.hpp"
 #include "store/row_file.hpp"
-#include "store/row_stream.hpp"
 
 namespace vs {
 
@@ -29,7 +27,9 @@ struct SegmentView {
 };
 
 struct SearchJob {
-  std::span<const SegmentView> segments;  // there may be none
+  // Each has eligible rows. The largest should come first: it sets a limit that cuts the others'
+  // searches short.
+  std::span<const SegmentView> segments;
   vs_metric metric;
   SearchSettings settings;
   bool exact = false;
@@ -56,16 +56,10 @@ struct Candidate {
   float lower_bound() const { return estimate - margin; }
 };
 
-// Searches those segments of a job that have one kind of index. For one thread.
-class CandidateSource {
- public:
-  virtual ~CandidateSource() = default;
-
-  // Appends admitted rows, each once: at least k, if there are so many within the job's limit.
-  // `number` is the query's place in its batch.
-  virtual void find(uint64_t number, const float* query, std::vector<Candidate>& candidates) = 0;
-  // Of codes that are not in memory.
-  virtual ReadStats reads() const { return {}; }
+// How many rows a query's first phase must vouch for.
+struct ShortlistSize {
+  uint32_t k;
+  uint32_t oversampled;  // the number of best estimates that will be read; 0 if the bound decides
 };
 
 }  // namespace vs

@@ -34,66 +34,96 @@ uint32_t block_of(uint32_t code) { return code / kBlockRows; }
 
 }  // namespace
 
-CellSource::CellSource(const SearchJob& job, const CellIndex& any, uint32_t k, uint32_t oversampled)
-    : job_(job),
-      rotation_(any.rotation()),
-      deviations_(oversampled > 0 ? 0 : job.settings.epsilon),
-      luck_deviations_(oversampled > 0 ? 0 : kLuckDeviations),
-      extra_effort_(extra_effort(job.settings.ef, k, job.metric)),
-      rotated_(rotation_.width()),
-      table_(rotation_.width()) {
+void CellSource::start(const SearchJob& job, const CellIndex& any, const ShortlistSize& size,
+                       const float* query, std::vector<Candidate>& candidates) {
+  job_ = &job;
+  deviations_ = size.oversampled > 0 ? 0 : job.settings.epsilon;
+  luck_deviations_ = size.oversampled > 0 ? 0 : kLuckDeviations;
+  extra_effort_ = extra_effort(job.settings.ef, size.k, job.metric);
+
+  const Rotation& rotation = any.rotation();
+  if (!rotated_ || rotated_->width != rotation.width()) rotated_.emplace(rotation.width());
+  std::copy_n(query, rotation.dimension(), rotated_->query.data());
+  rotation.apply(rotated_->query.data());
+  rotated_->table.start(rotated_->query.data());
+
   uint64_t eligible_count = 0;
   for (const SegmentView& segment : job.segments) eligible_count += segment.eligible_count;
-  cells_.reserve(kLargestRoundCells);
-  survivors_.reserve(512);
-  best_count_ = std::min<uint64_t>(std::max(k, oversampled), eligible_count + 1);
+  const size_t best_count =
+      std::min<uint64_t>(std::max(size.k, size.oversampled), eligible_count + 1);
+  sign_bounds_.reset(best_count);
+  refined_bounds_.reset(best_count);
+  // Between vectors of length 1, the squared distance is 2 - 2 cos.
+  limit_ = job.metric == VS_COSINE ? 2 + 2 * job.distance_limit() : job.distance_limit();
+  candidates_ = &candidates;
+  first_candidate_ = candidates.size();
+  next_position_ = 0;
+  is_probing_ = false;
+  ready_ = rest_ = {};
 }
 
-void CellSource::find(uint64_t /*number*/, const float* query, std::vector<Candidate>& candidates) {
-  std::copy_n(query, rotation_.dimension(), rotated_.data());
-  rotation_.apply(rotated_.data());
-  table_.start(rotated_.data());
-  sign_bounds_.reset(best_count_);
-  refined_bounds_.reset(best_count_);
-  // Between vectors of length 1, the squared distance is 2 - 2 cos.
-  const bool is_cosine = job_.metric == VS_COSINE;
-  limit_ = is_cosine ? 2 + 2 * job_.distance_limit() : job_.distance_limit();
-  candidates_ = &candidates;
-  const auto first = std::ssize(candidates);
+bool CellSource::advance(std::vector<RowRef>& wanted) {
+  do {
+    if (!ready_.empty()) {
+      scan(ready_);
+      keep_survivors(ready_);
+    }
+    while (rest_.empty()) {
+      if (!choose_cells()) return finish(), true;
+      cut_into_pieces();
+    }
+  } while (find_codes(wanted));
+  return false;
+}
 
-  for (position_ = 0; position_ < job_.segments.size(); ++position_) {
-    segment_ = &job_.segments[position_];
-    index_ = segment_->index->cells();
-    if (index_ != nullptr) search_segment();
-  }
+void CellSource::receive(uint64_t tag, const std::byte* block) {
+  std::memcpy(&fetched_[tag], block, index_->format().block_bytes());
+}
 
+void CellSource::finish() {
+  std::vector<Candidate>& candidates = *candidates_;
+  const auto first = candidates.begin() + static_cast<ptrdiff_t>(first_candidate_);
   const auto is_hopeless = [&](const Candidate& found) { return found.lower_bound() > limit_; };
-  candidates.erase(std::remove_if(candidates.begin() + first, candidates.end(), is_hopeless),
-                   candidates.end());
-  if (!is_cosine) return;
-  for (Candidate& candidate : std::span(candidates).subspan(first)) {
+  candidates.erase(std::remove_if(first, candidates.end(), is_hopeless), candidates.end());
+  if (job_->metric != VS_COSINE) return;
+  for (Candidate& candidate : std::span(candidates).subspan(first_candidate_)) {
     candidate.estimate = candidate.estimate / 2 - 1;
     candidate.margin /= 2;
   }
 }
 
-void CellSource::search_segment() {
+// The next round of this segment, or the first of a later one. False if there is none.
+bool CellSource::choose_cells() {
+  cells_.clear();
+  while (cells_.empty()) {
+    if (is_probing_) {
+      probe();
+    } else if (next_position_ == job_->segments.size()) {
+      return false;
+    } else {
+      segment_ = &job_->segments[next_position_++];
+      index_ = segment_->index->cells();
+      if (index_ != nullptr) start_segment();
+    }
+  }
+  return true;
+}
+
+void CellSource::start_segment() {
   const Centroids& centroids = index_->centroids();
+  const Probing& probing = index_->header().probing;
   const bool is_displaced = is_nearest_cell_filtered_out();
   const bool skips_cells = is_displaced || eligible_share() < kNarrowShare;
-  const auto has_eligible_rows = [&](RowRange cells) {
-    return first_eligible(index_->codes_of(cells)).has_value();
-  };
-  const Router::Wanted wanted = has_eligible_rows;
-  router_.start(centroids, table_, index_->header().probing.radius_weight,
-                skips_cells ? &wanted : nullptr);
+  router_.start(centroids, rotated_->table, probing.radius_weight,
+                skips_cells ? &wanted_cells_ : nullptr);
   if (skips_cells &&
       static_cast<double>(segment_->eligible_count) < kFewRowsPerCell * centroids.cell_count()) {
-    choose_eligible_cells();
-  } else {
-    probe(is_displaced ? kDisplacedEffort : 0);
+    return choose_eligible_cells();
   }
-  scan_cells();
+  is_probing_ = true;
+  effort_ = probing.effort + extra_effort_ + (is_displaced ? kDisplacedEffort : 0);
+  round_cells_ = kFirstRoundCells;
+  rows_before_ = inner_count_ = 0;
 }
 
 // As far as the bitmap can be used cell by cell.
@@ -108,7 +138,7 @@ bool CellSource::is_nearest_cell_filtered_out() {
   const CellHeader& header = index_->header();
   const double usual_count = static_cast<double>(segment_->eligible_count) / header.cell_count;
   if (eligible_share() > kFewDeleted || usual_count < kLeastTelling) return false;
-  router_.start(index_->centroids(), table_, header.probing.radius_weight);
+  router_.start(index_->centroids(), rotated_->table, header.probing.radius_weight);
   const RowRange rows = index_->codes_of(router_.next().value().cell);
   uint32_t count = 0;
   for (uint32_t block = block_of(rows.begin); block <= block_of(rows.end - 1); ++block) {
@@ -127,30 +157,26 @@ void CellSource::choose_eligible_cells() {
 }
 
 // Until there are k candidates the limit is infinite, and so every cell is worth probing.
-void CellSource::probe(float added_effort) {
+void CellSource::probe() {
   const Probing& probing = index_->header().probing;
-  float effort = probing.effort + extra_effort_ + added_effort;
-  size_t round_cells = kFirstRoundCells;
-  uint64_t rows_before = 0;
-  uint32_t inner_count = 0;
-  while (const std::optional<RoutedCell> cell = router_.next()) {
-    const bool is_limited = limit_ < kInfinity;
-    if (is_limited && rows_before >= job_.settings.ef &&
-        effort_of(rows_before, *cell, limit_, probing) > effort) {
+  const bool is_limited = limit_ < kInfinity;
+  while (cells_.size() < round_cells_) {
+    const std::optional<RoutedCell> cell = router_.next();
+    if (!cell || (is_limited && rows_before_ >= job_->settings.ef &&
+                  effort_of(rows_before_, *cell, limit_, probing) > effort_)) {
+      is_probing_ = false;
       return;
     }
     cells_.push_back(*cell);
     // Cells that lie within the limit have had their nearer rows filtered out. The neighbours then
     // lie in a shell, which crosses more cells than those of any query that the build has tried.
     if (!is_limited || cell->mean > limit_) {
-      rows_before += index_->codes_of(cell->cell).size();
+      rows_before_ += index_->codes_of(cell->cell).size();
     } else {
-      effort += 1 / static_cast<float>(kFewInnerCells + inner_count++);
+      effort_ += 1 / static_cast<float>(kFewInnerCells + inner_count_++);
     }
-    if (cells_.size() < round_cells) continue;
-    scan_cells();
-    round_cells = std::min(2 * round_cells, kLargestRoundCells);
   }
+  round_cells_ = std::min(2 * round_cells_, kLargestRoundCells);
 }
 
 uint32_t CellSource::eligible_rows(uint32_t block) const {
@@ -168,7 +194,7 @@ std::optional<uint32_t> CellSource::first_eligible(RowRange rows) const {
   return std::nullopt;
 }
 
-void CellSource::scan_cells() {
+void CellSource::cut_into_pieces() {
   size_t count = 0;
   for (uint32_t cell = 0; cell < cells_.size(); ++cell) {
     const RowRange codes = index_->codes_of(cells_[cell].cell);
@@ -182,42 +208,32 @@ void CellSource::scan_cells() {
       count += static_cast<size_t>(piece.rows != 0);
     }
   }
-  const size_t most = std::max<size_t>(1, kMostFetchedBytes / index_->format().block_bytes());
-  for (size_t done = 0; done < count; done += most) {
-    const auto pieces = std::span(pieces_).subspan(done, std::min(most, count - done));
-    fetch(pieces);
-    scan(pieces);
-    keep_survivors(pieces);
-  }
-  cells_.clear();
+  rest_ = std::span(pieces_).first(count);
 }
 
-void CellSource::fetch(std::span<Piece> pieces) {
+// Makes some more pieces ready. False if their codes have yet to be read.
+bool CellSource::find_codes(std::vector<RowRef>& wanted) {
   const size_t block_bytes = index_->format().block_bytes();
+  ready_ = rest_.first(std::clamp<size_t>(kMostFetchedBytes / block_bytes, 1, rest_.size()));
+  rest_ = rest_.subspan(ready_.size());
   const RowFile* file = index_->block_file();
   if (file == nullptr) {
-    for (Piece& piece : pieces) piece.codes = index_->blocks() + piece.block * block_bytes;
-    return;
+    for (Piece& piece : ready_) piece.codes = index_->blocks() + piece.block * block_bytes;
+    return true;
   }
-  if (!stream_) stream_.emplace(file->host());
-  fetched_.resize(std::max(fetched_.size(), pieces.size() * block_bytes));
-  wanted_.clear();
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    pieces[i].codes = &fetched_[i * block_bytes];
-    wanted_.push_back({file, pieces[i].block, i * block_bytes});
+  fetched_.resize(std::max(fetched_.size(), ready_.size() * block_bytes));
+  wanted.clear();
+  for (size_t i = 0; i < ready_.size(); ++i) {
+    ready_[i].codes = &fetched_[i * block_bytes];
+    wanted.push_back({file, ready_[i].block, i * block_bytes});
   }
-  stream_->push(wanted_);
-  while (stream_->pending() > 0) {
-    stream_->poll(true, [&](uint64_t offset_bytes, const std::byte* data) {
-      std::memcpy(&fetched_[offset_bytes], data, block_bytes);
-    });
-  }
+  return false;
 }
 
 void CellSource::scan(std::span<const Piece> pieces) {
   const CodeFormat& format = index_->format();
   const size_t ahead = 1 + kPrefetchedBytes / scanned_bytes(format.width());
-  const bool asks_each_row = job_.filter != nullptr || !index_->is_in_storage_order();
+  const bool asks_each_row = job_->filter != nullptr || !index_->is_in_storage_order();
   for (const Piece& piece : pieces.first(std::min(ahead, pieces.size()))) {
     for (size_t at = 0; at < scanned_bytes(format.width()); at += 64)
       __builtin_prefetch(piece.codes + at);
@@ -226,7 +242,7 @@ void CellSource::scan(std::span<const Piece> pieces) {
   for (uint32_t i = 0; i < pieces.size();) {
     const uint32_t cell = pieces[i].cell;
     const CentroidView& view = cells_[cell].view;
-    const BlockScanner scanner(format, table_, view, deviations_);
+    const BlockScanner scanner(format, rotated_->table, view, deviations_);
     for (; i < pieces.size() && pieces[i].cell == cell; ++i) {
       const Piece& piece = pieces[i];
       float bounds[kBlockRows];
@@ -236,7 +252,7 @@ void CellSource::scan(std::span<const Piece> pieces) {
       for (rows &= piece.rows; rows != 0; rows &= rows - 1) {
         const uint32_t row = std::countr_zero(rows);
         if (asks_each_row &&
-            !is_admitted(job_, *segment_, index_->row_of(piece.block * kBlockRows + row))) {
+            !is_admitted(*job_, *segment_, index_->row_of(piece.block * kBlockRows + row))) {
           continue;
         }
         const float scale = format.scale(piece.codes, row);
@@ -258,10 +274,11 @@ void CellSource::keep_survivors(std::span<const Piece> pieces) {
     };
     if (survivor.estimate.distance - margin_of(survivor.estimate) > limit_) continue;
     const bool is_wide = format.bits() > 1;
-    const Estimate estimate =
-        is_wide ? format.refine(piece.codes, survivor.row, table_, view) : tighten(survivor, view);
+    const Estimate estimate = is_wide
+                                  ? format.refine(piece.codes, survivor.row, rotated_->table, view)
+                                  : tighten(survivor, view);
     if (is_wide) offer(refined_bounds_, estimate, view);
-    candidates_->push_back({position_, estimate.distance, margin_of(estimate),
+    candidates_->push_back({next_position_ - 1, estimate.distance, margin_of(estimate),
                             index_->row_of(piece.block * kBlockRows + survivor.row)});
   }
 }
@@ -269,7 +286,7 @@ void CellSource::keep_survivors(std::span<const Piece> pieces) {
 // The signs err only in the part of the query that is orthogonal to the residual, and a near row
 // has a residual that points towards the query.
 Estimate CellSource::tighten(const Survivor& survivor, const CentroidView& view) const {
-  if (job_.metric == VS_IP) return survivor.estimate;
+  if (job_->metric == VS_IP) return survivor.estimate;
   const auto width = static_cast<float>(index_->format().width());
   const float length = survivor.scale * std::sqrt(2 / std::numbers::pi_v<float> * width);
   const float cosine =

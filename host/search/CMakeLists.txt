@@ -1,3 +1,16 @@
-vecstore_add_part(search exact.cpp query_batch.cpp rerank.cpp scorer.cpp search.cpp shortlist.cpp top_k.cpp)
+vecstore_add_part(search
+  async_searcher.cpp
+  background_search.cpp
+  exact.cpp
+  listed_rows.cpp
+  query.cpp
+  query_batch.cpp
+  scorer.cpp
+  search.cpp
+  searcher.cpp
+  shortlist.cpp
+  top_k.cpp
+  wakeup.cpp
+)
 target_link_libraries(vecstore_search PUBLIC vecstore_index)
 target_compile_options(vecstore_search PRIVATE -fno-math-errno)

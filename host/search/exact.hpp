@@ -7,6 +7,6 @@
 namespace vs {
 
 // Scores every admitted row against every query, in one scan of the segments.
-void search_exactly(Host& host, const SearchJob& job, vs_query_batch& batch);
+ReadStats search_exactly(Host& host, const SearchJob& job, const vs_query_batch& batch);
 
 }  // namespace vs

@@ -12,10 +12,10 @@ namespace vs {
 // Refuses a batch that does not suit vectors of `dimension` at `path`, or holds NaN or infinity.
 void check_batch(const vs_query_batch& batch, uint32_t dimension, std::string_view path);
 
-inline void add_stats(vs_query_batch& batch, const ReadStats& stats) {
-  batch.vectors_read += stats.vectors_read;
-  batch.requests += stats.requests;
-  batch.bytes_read += stats.bytes_read;
+inline void set_stats(vs_query_batch& batch, const ReadStats& stats) {
+  batch.vectors_read = stats.vectors_read;
+  batch.requests = stats.requests;
+  batch.bytes_read = stats.bytes_read;
 }
 
 }  // namespace vs

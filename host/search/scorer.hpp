@@ -12,6 +12,12 @@
 
 namespace vs {
 
+// An estimate can lie beyond what the metric allows.
+inline float possible_distance(vs_metric metric, float estimate) {
+  if (metric == VS_IP) return estimate;
+  return metric == VS_L2 ? std::max(estimate, 0.0F) : std::clamp(estimate, -1.0F, 1.0F);
+}
+
 // The exact distances from one query to rows of one element type.
 class Scorer {
  public:

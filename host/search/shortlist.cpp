@@ -18,41 +18,49 @@ void keep_least(std::vector<Candidate>& candidates, size_t count, Key key) {
 
 }  // namespace
 
-Shortlist::Shortlist(const SearchJob& job, const vs_query_batch& batch)
-    : job_(job),
-      dimension_(batch.dimension),
-      k_(batch.k),
-      oversampled_(std::min(std::round(1.0 * k_ * job.settings.oversample), 2e9)) {
-  for (const SegmentView& segment : job.segments) {
-    const CellIndex* cells = segment.index->cells();
-    if (cells != nullptr && !cells_) cells_.emplace(job, *cells, k_, oversampled_);
-    if (cells == nullptr && !graphs_) graphs_.emplace(job, k_, oversampled_);
-  }
+void Shortlist::start(const SearchJob& job, const vs_query_batch& batch, const float* query,
+                      std::vector<Candidate>& candidates) {
+  job_ = &job;
+  query_ = query;
+  candidates_ = &candidates;
+  const double oversampled = std::min(std::round(1.0 * batch.k * job.settings.oversample), 2e9);
+  size_ = {batch.k, static_cast<uint32_t>(oversampled)};
+  all_rows_tie_ = job.metric != VS_L2 && is_zero(query, batch.dimension);
+  const auto with_cells = std::ranges::find_if(
+      job.segments, [](const SegmentView& segment) { return segment.index->cells() != nullptr; });
+  has_cells_ = with_cells != job.segments.end();
+  if (has_cells_) cells_.start(job, *with_cells->index->cells(), size_, query, candidates);
 }
 
-void Shortlist::find(uint64_t number, const float* query, std::vector<Candidate>& candidates) {
-  if (job_.metric != VS_L2 && is_zero(query, dimension_)) return take_smallest_ids(candidates);
-  if (cells_) cells_->find(number, query, candidates);
-  if (graphs_) graphs_->find(number, query, candidates);
-  if (oversampled_ == 0) return;
-  keep_least(candidates, oversampled_,
-             [](const Candidate& candidate) { return Ranked::ordered(candidate.estimate); });
-  for (Candidate& candidate : candidates) candidate.margin = kInfinity;
-}
-
-// For when all rows tie.
-void Shortlist::take_smallest_ids(std::vector<Candidate>& candidates) const {
-  const auto id_of = [&](const Candidate& candidate) {
-    return job_.segments[candidate.segment].ids[candidate.row];
+bool Shortlist::advance(std::vector<RowRef>& wanted) {
+  if (all_rows_tie_) return take_smallest_ids(), true;
+  if (has_cells_ && !cells_.advance(wanted)) return false;
+  const auto has_graph = [](const SegmentView& segment) {
+    return segment.index->graph() != nullptr;
   };
-  for (uint32_t position = 0; position < job_.segments.size(); ++position) {
-    const SegmentView& segment = job_.segments[position];
+  if (std::ranges::any_of(job_->segments, has_graph)) {
+    graphs_.find(*job_, size_, query_, *candidates_);
+  }
+  if (size_.oversampled == 0) return true;
+  keep_least(*candidates_, size_.oversampled,
+             [](const Candidate& candidate) { return Ranked::ordered(candidate.estimate); });
+  for (Candidate& candidate : *candidates_) candidate.margin = kInfinity;
+  return true;
+}
+
+void Shortlist::take_smallest_ids() const {
+  std::vector<Candidate>& candidates = *candidates_;
+  const auto id_of = [&](const Candidate& candidate) {
+    return job_->segments[candidate.segment].ids[candidate.row];
+  };
+  for (uint32_t position = 0; position < job_->segments.size(); ++position) {
+    const SegmentView& segment = job_->segments[position];
     for (uint32_t row = 0; row < segment.ids.size(); ++row) {
-      if (is_admitted(job_, segment, row)) candidates.push_back({position, 0, kInfinity, row});
-      if (candidates.size() > 2 * size_t{k_} + 1024) keep_least(candidates, k_, id_of);
+      if (is_admitted(*job_, segment, row)) candidates.push_back({position, 0, kInfinity, row});
+      if (candidates.size() > 2 * size_t{size_.k} + 1024) keep_least(candidates, size_.k, id_of);
     }
   }
-  keep_least(candidates, k_, id_of);
+  keep_least(candidates, size_.k, id_of);
 }
 
 }  // namespace vs

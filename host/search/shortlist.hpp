@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "index/candidates.hpp"
@@ -10,23 +10,26 @@
 
 namespace vs {
 
-// The candidates of all the segments of a job, whichever kind of index each has.
-class Shortlist final : public CandidateSource {
+// Finds the candidates of one query after another in all the segments of a job, whichever kind of
+// index each has. Its calls are those of CellSource.
+class Shortlist {
  public:
-  Shortlist(const SearchJob& job, const vs_query_batch& batch);
-
-  void find(uint64_t number, const float* query, std::vector<Candidate>& candidates) override;
-  ReadStats reads() const override { return cells_ ? cells_->reads() : ReadStats{}; }
+  void start(const SearchJob& job, const vs_query_batch& batch, const float* query,
+             std::vector<Candidate>& candidates);
+  bool advance(std::vector<RowRef>& wanted);
+  void receive(uint64_t tag, const std::byte* block) { cells_.receive(tag, block); }
 
  private:
-  void take_smallest_ids(std::vector<Candidate>& candidates) const;
+  void take_smallest_ids() const;
 
-  const SearchJob& job_;
-  uint32_t dimension_;
-  uint32_t k_;
-  uint32_t oversampled_;  // how many to read; 0 to go by the bound
-  std::optional<CellSource> cells_;
-  std::optional<graph::Source> graphs_;
+  const SearchJob* job_ = nullptr;
+  const float* query_ = nullptr;
+  std::vector<Candidate>* candidates_ = nullptr;
+  ShortlistSize size_{};
+  bool all_rows_tie_ = false;
+  bool has_cells_ = false;
+  CellSource cells_;
+  graph::Source graphs_;
 };
 
 }  // namespace vs

@@ -25,6 +25,10 @@ class TopK {
     if (hits_.size() >= 2 * size_t{k_} + 32) settle();
   }
 
+  void take(const TopK& other) {
+    for (const Hit& hit : other.hits_) offer(hit.distance, hit.id);
+  }
+
   // The k-th distance so far; the limit if there are fewer.
   float settle();
 

@@ -5,10 +5,17 @@
 #include "backend/backends.hpp"
 #include "base/executor.hpp"
 #include "base/log.hpp"
+#include "base/pool.hpp"
 #include "config/settings.hpp"
 #include "store/metrics.hpp"
 
 namespace vs {
+
+// The working memory of a call, which its host keeps for the next.
+class Workspace {
+ public:
+  virtual ~Workspace() = default;
+};
 
 // What everything opened from one vs_host shares. Safe to share between threads.
 class Host {
@@ -26,6 +33,8 @@ class Host {
   Counters& counters() { return counters_; }
   MetricsRegistry& metrics() { return metrics_; }
   Backends& backends() { return backends_; }
+  // Holds only search/searcher.hpp's searchers.
+  Pool<Workspace>& idle_searchers() { return idle_searchers_; }
 
  private:
   Counters counters_;
@@ -34,6 +43,7 @@ class Host {
   Log log_;
   Executor executor_;
   Backends backends_;
+  Pool<Workspace> idle_searchers_;
 };
 
 }  // namespace vs

@@ -1,6 +1,8 @@
 #include "store/row_stream.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
 namespace vs {
 namespace {
@@ -9,126 +11,187 @@ namespace {
 // Its own prefetcher cannot guess where the next row starts, so this much is asked for ahead.
 constexpr uint32_t kPrefetchedBytes = 3 * kKiB;
 
-void prefetch_row(const RowRef& ref, const std::byte* data, uint32_t row_bytes) {
+void prefetch_row(const RowRef& ref, const std::byte* data) {
   constexpr uint32_t kLineBytes = 64;
+  const uint32_t row_bytes = ref.file->row_bytes();
   ref.file->prefetch_checksum(ref.row);
   for (uint32_t at = 0; at < std::min(row_bytes, 2 * kPrefetchedBytes); at += kLineBytes) {
     __builtin_prefetch(data + at, 0, 2);
   }
 }
 
+class VisitedRows final : public ReadList {
+ public:
+  explicit VisitedRows(RowVisitor visit) : visit_(visit) {}
+
+ private:
+  void receive(uint64_t tag, const std::byte* data) override { visit_(tag, data); }
+
+  RowVisitor visit_;
+};
+
 }  // namespace
 
 RowStream::RowStream(Host& host, Priority priority)
     : host_(host), pipeline_(host.backends().environment(), priority) {}
 
-void RowStream::push(std::span<const RowRef> rows) {
-  for (const RowRef& ref : rows) ref.file->check_range(static_cast<int64_t>(ref.row), 1);
-  forget_delivered_rows();
-  rows_.insert(rows_.end(), rows.begin(), rows.end());
-  if (host_.settings().read.coalesce) sort_by_place(std::span(rows_).last(rows.size()));
-  pending_ += rows.size();
+void RowStream::push(ReadList& list) {
+  if (list.rows_.empty()) return;
+  failed_ = &list;
+  for (const RowRef& ref : list.rows_) ref.file->check_range(static_cast<int64_t>(ref.row), 1);
+  waiting_.push_back(&list);
+  failed_ = nullptr;
+  if (host_.settings().read.coalesce) sort_by_place(list.rows_);
+  list.requested_ = 0;
+  list.pending_ = list.rows_.size();
+  pending_ += list.pending_;
   refill(false);
-}
-
-// A stream that is never idle must not grow for ever.
-void RowStream::forget_delivered_rows() {
-  constexpr size_t kWorthMovingRows = 1024;
-  if (pending_ == 0) {
-    rows_.clear();
-    requested_ = 0;
-  }
-  if (rows_.size() < 2 * pending_ + kWorthMovingRows) return;
-  size_t oldest = requested_;
-  for (const Span& span : spans_) {
-    if (span.count > 0) oldest = std::min(oldest, span.first);
-  }
-  rows_.erase(rows_.begin(), rows_.begin() + static_cast<ptrdiff_t>(oldest));
-  requested_ -= oldest;
-  for (Span& span : spans_) span.first -= oldest;
 }
 
 // Returns how many requests it started.
 size_t RowStream::refill(bool must_progress) {
   size_t started = 0;
-  for (; requested_ < rows_.size(); ++started) {
-    const std::span<const RowRef> waiting = std::span(rows_).subspan(requested_);
-    const size_t count = plan_span(waiting, host_.settings().read);
-    const RowRef& first = waiting.front();
-    const ByteRange range = first.file->bytes_of(first.row, waiting[count - 1].row - first.row + 1);
-    const std::optional<Ticket> ticket = must_progress && pipeline_.is_idle()
-                                             ? pipeline_.stage_or_read(range)
-                                             : pipeline_.stage(range);
-    if (!ticket) break;
-    if (*ticket >= spans_.size()) spans_.resize(std::max<size_t>(64, 2 * size_t{*ticket}));
-    spans_[*ticket] = {requested_, count};
-    requested_ += count;
+  for (; !waiting_.empty() && request_next(*waiting_.front(), must_progress); ++started) {
+    const ReadList& list = *waiting_.front();
+    if (list.requested_ == list.rows_.size()) waiting_.erase(waiting_.begin());
   }
   pipeline_.submit();
-  stats_.requests = pipeline_.request_count();
-  stats_.bytes_read = pipeline_.requested_bytes();
   return started;
 }
 
-void RowStream::poll(bool wait, RowVisitor visit) {
-  if (pending_ == 0) return;
+// False if there is no room.
+bool RowStream::request_next(ReadList& list, bool must_progress) {
+  const std::span<const RowRef> rows = std::span(list.rows_).subspan(list.requested_);
+  const size_t count = plan_span(rows, host_.settings().read);
+  const RowRef& first = rows.front();
+  const ByteRange range = first.file->bytes_of(first.row, rows[count - 1].row - first.row + 1);
+  const uint64_t bytes_before = pipeline_.requested_bytes();
+  const std::optional<Ticket> ticket = must_progress && pipeline_.is_idle()
+                                           ? pipeline_.stage_or_read(range)
+                                           : pipeline_.stage(range);
+  if (!ticket) return false;
+  if (*ticket >= spans_.size()) spans_.resize(std::max<size_t>(64, 2 * size_t{*ticket}));
+  Span& span = spans_[*ticket];
+  span.list = &list;
+  span.rows = &first;
+  span.count = count;
+  list.requested_ += count;
+  list.stats_ += {0, 1, pipeline_.requested_bytes() - bytes_before};
+  return true;
+}
+
+bool RowStream::poll(bool wait) {
+  if (is_idle()) return false;
   if (pipeline_.is_idle()) refill(true);
   pipeline_.reap(wait);
   const size_t reaped = pipeline_.arrived().size();
-  if (reaped == 0) return;
+  if (reaped == 0) return false;
   const size_t started = refill(false);
-  deliver(visit);
+  deliver();
   // The arena, not the depth, held the first refill back, and now there is room.
   if (2 * started < reaped) refill(false);
+  return true;
 }
 
-void RowStream::deliver(RowVisitor visit) {
+bool RowStream::will_signal() {
+  if (pipeline_.is_idle()) return pending_ == 0;
+  return pipeline_.arrived().empty() && pipeline_.will_signal();
+}
+
+const std::byte* RowStream::place_of(Ticket ticket, size_t row) const {
+  const RowRef* rows = spans_[ticket].rows;
+  return pipeline_.data(ticket) + (rows[row].row - rows->row) * rows->file->layout().stride_bytes;
+}
+
+void RowStream::deliver() {
   std::vector<Ticket>& arrived = pipeline_.arrived();
-  const auto place_of = [&](Ticket ticket, size_t i) {
-    const RowRef* rows = &rows_[spans_[ticket].first];
-    return pipeline_.data(ticket) + (rows[i].row - rows->row) * rows->file->layout().stride_bytes;
-  };
-  size_t delivered = 0, prefetched = 0, next_span = 0, next_row = 0;
+  // A read that has failed throws now, and not in the middle of another list's request.
   for (const Ticket ticket : arrived) {
-    const std::span<const RowRef> rows(&rows_[spans_[ticket].first], spans_[ticket].count);
-    const RowFile& file = *rows.front().file;
-    const size_t ahead = divide_up(kPrefetchedBytes, file.row_bytes());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      for (; prefetched <= delivered + i + ahead && next_span < arrived.size(); ++prefetched) {
-        const Span& span = spans_[arrived[next_span]];
-        const RowRef& next = rows_[span.first + next_row];
-        prefetch_row(next, place_of(arrived[next_span], next_row), next.file->row_bytes());
-        if (++next_row == span.count) ++next_span, next_row = 0;
-      }
-      file.verify(rows[i].row, place_of(ticket, i));
-      visit(rows[i].tag, place_of(ticket, i));
-    }
-    spans_[ticket].count = 0;
-    pipeline_.release(ticket);
-    delivered += rows.size();
+    failed_ = spans_[ticket].list;
+    if (failed_ != nullptr) pipeline_.data(ticket);
   }
-  arrived.clear();
-  pending_ -= delivered;
-  stats_.vectors_read += delivered;
-  host_.counters().vectors_read += delivered;
+  size_t done = 0, delivered = 0, prefetched = 0, next_span = 0, next_row = 0;
+  const auto prefetch_until = [&](size_t count) {
+    while (prefetched < count && next_span < arrived.size()) {
+      const Span& span = spans_[arrived[next_span]];
+      if (next_row < span.count) {
+        prefetch_row(span.rows[next_row], place_of(arrived[next_span], next_row));
+        ++prefetched;
+      }
+      if (++next_row >= span.count) ++next_span, next_row = 0;
+    }
+  };
+  const auto forget_done = [&] {
+    arrived.erase(arrived.begin(), arrived.begin() + static_cast<ptrdiff_t>(done));
+    host_.counters().vectors_read += delivered;
+  };
+
+  try {
+    for (; done < arrived.size(); ++done) {
+      const Ticket ticket = arrived[done];
+      Span& span = spans_[ticket];
+      if (ReadList* list = span.list) {
+        failed_ = list;
+        const RowFile& file = *span.rows->file;
+        const size_t ahead = 1 + divide_up(kPrefetchedBytes, file.row_bytes());
+        for (size_t i = 0; i < span.count; ++i) {
+          prefetch_until(delivered + i + ahead);
+          const std::byte* data = place_of(ticket, i);
+          file.verify(span.rows[i].row, data);
+          list->receive(span.rows[i].tag, data);
+        }
+        list->pending_ -= span.count;
+        list->stats_.vectors_read += span.count;
+        pending_ -= span.count;
+        delivered += span.count;
+      }
+      failed_ = nullptr;
+      pipeline_.release(ticket);
+      span = {};
+    }
+  } catch (...) {
+    forget_done();
+    throw;
+  }
+  forget_done();
+}
+
+void RowStream::cancel(ReadList& list, const std::shared_ptr<const void>& owner) noexcept {
+  if (list.pending_ == 0) return;
+  std::erase(waiting_, &list);
+  for (Span& span : spans_) {
+    if (span.list == &list) span = {.owner = owner};
+  }
+  pending_ -= std::exchange(list.pending_, 0);
+}
+
+void RowStream::clear() noexcept {
+  pipeline_.clear();
+  for (ReadList* list : waiting_) list->pending_ = 0;
+  waiting_.clear();
+  for (Span& span : spans_) {
+    if (span.list != nullptr) span.list->pending_ = 0;
+    span = {};
+  }
+  pending_ = 0;
+  failed_ = nullptr;
 }
 
 ReadStats visit_rows(Host& host, uint64_t count, FunctionRef<RowRef(uint64_t index)> row_at,
                      RowVisitor visit, Priority priority) {
   // Neighbours are found within a window, and the next is pushed while the queue is still full.
   constexpr uint64_t kWindowRows = 8192;
+  VisitedRows windows[] = {VisitedRows(visit), VisitedRows(visit)};
   RowStream stream(host, priority);
-  std::vector<RowRef> window;
-  window.reserve(std::min(count, kWindowRows));
-  for (uint64_t next = 0; next < count || stream.pending() > 0;) {
-    if (next < count && stream.pending() < kWindowRows / 2) {
-      window.clear();
-      while (next < count && window.size() < kWindowRows) window.push_back(row_at(next++));
-      stream.push(window);
-    }
-    stream.poll(true, visit);
+  for (uint64_t next = 0; next < count || stream.pending() > 0; stream.poll(true)) {
+    VisitedRows& window = windows[next / kWindowRows % 2];
+    if (next == count || window.pending() > 0 || stream.pending() >= kWindowRows / 2) continue;
+    std::vector<RowRef>& rows = window.rows();
+    rows.resize(std::min(count - next, kWindowRows));
+    for (RowRef& row : rows) row = row_at(next++);
+    stream.push(window);
   }
-  return stream.stats();
+  return windows[0].take_stats() += windows[1].take_stats();
 }
 
 }  // namespace vs

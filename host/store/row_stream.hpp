@@ -2,7 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include "backend/pipeline.hpp"
@@ -16,15 +17,48 @@ struct ReadStats {
   uint64_t vectors_read = 0;
   uint64_t requests = 0;
   uint64_t bytes_read = 0;
+
+  ReadStats& operator+=(const ReadStats& other) {
+    vectors_read += other.vectors_read;
+    requests += other.requests;
+    bytes_read += other.bytes_read;
+    return *this;
+  }
 };
 
-// Gets a row, checked against its checksum if it has one. `data` need not be aligned, and is valid
-// during the call. It may throw, and may read through other streams, but not use this one.
-using RowVisitor = FunctionRef<void(uint64_t tag, const std::byte* data)>;
+// Rows that are asked for together, and whoever waits for them.
+class ReadList {
+ public:
+  ReadList() = default;
+  ReadList(const ReadList&) = delete;
+  ReadList& operator=(const ReadList&) = delete;
+  virtual ~ReadList() = default;
+
+  // To be filled before a push, and left alone while any are pending.
+  std::vector<RowRef>& rows() { return rows_; }
+  size_t pending() const { return pending_; }
+  // What has been read for this list since the last such call.
+  ReadStats take_stats() { return std::exchange(stats_, {}); }
+
+ protected:
+  // For when the rows so far were no vectors. Their requests and bytes still count.
+  void discount_rows() { stats_.vectors_read = 0; }
+
+ private:
+  friend class RowStream;
+
+  // Gets a row, checked against its checksum if it has one. `data` need not be aligned, and is
+  // valid during the call. It may throw, and may read through other streams, but not use this one.
+  virtual void receive(uint64_t tag, const std::byte* data) = 0;
+
+  std::vector<RowRef> rows_;  // once pushed, in the order of the disk
+  size_t requested_ = 0;      // how many of them have their request
+  size_t pending_ = 0;
+  ReadStats stats_;
+};
 
 // Reads scattered rows of any files of a host, for one thread, while that thread does other work.
-// Cheap to make. If a backend fails, the next takes over unnoticed. After an exception the stream
-// can only be destroyed, which waits for the reads in flight.
+// If a backend fails, the next takes over unnoticed.
 class RowStream {
  public:
   explicit RowStream(Host& host, Priority priority = Priority::kQuery);
@@ -32,37 +66,55 @@ class RowStream {
   RowStream& operator=(const RowStream&) = delete;
   ~RowStream() = default;
 
-  // Joins neighbours among `rows` into requests, and starts as many as there is room for, after
-  // those of earlier calls. Never waits. The files must outlive their delivery.
-  void push(std::span<const RowRef> rows);
+  // Joins neighbours among the list's rows into requests, and starts as many as there is room for,
+  // after those of earlier lists. Never waits. The list and its files must outlive the delivery.
+  void push(ReadList& list);
 
-  // Reaps, refills the queue, then delivers the rows that have come, in any order. With `wait` it
-  // delivers at least one, unless none is pending.
-  void poll(bool wait, RowVisitor visit);
+  // Reaps, refills the queue, then delivers the rows that have come, in any order. Returns whether
+  // any read had arrived; with `wait` one has, unless the stream is idle.
+  bool poll(bool wait);
 
-  // Rows pushed and not yet delivered.
+  // After an exception from push or poll: the list that is to blame. Cancel it, and the stream goes
+  // on. If there is none, the stream must be cleared or destroyed.
+  ReadList* take_failed() { return std::exchange(failed_, nullptr); }
+  // Delivers nothing more to the list, and does not wait. Holds `owner`, which keeps the list's
+  // files open, until the reads in flight have arrived.
+  void cancel(ReadList& list, const std::shared_ptr<const void>& owner) noexcept;
+  // Cancels every list, and waits for the reads in flight.
+  void clear() noexcept;
+
+  // Rows pushed and not yet delivered or cancelled.
   size_t pending() const { return pending_; }
-  const ReadStats& stats() const { return stats_; }
+  bool is_idle() const { return pending_ == 0 && pipeline_.is_idle(); }
+
+  // As in Pipeline.
+  void signal_completions(int event_descriptor) { pipeline_.signal_completions(event_descriptor); }
+  bool will_signal();
 
  private:
-  // The places in rows_ that one request serves.
+  // The rows of a list that one request serves.
   struct Span {
-    size_t first = 0;
-    size_t count = 0;  // 0 once delivered
+    ReadList* list = nullptr;  // null if the request is over, or was cancelled
+    const RowRef* rows = nullptr;
+    size_t count = 0;
+    std::shared_ptr<const void> owner;  // if it was cancelled
   };
 
-  void forget_delivered_rows();
   size_t refill(bool must_progress);
-  void deliver(RowVisitor visit);
+  bool request_next(ReadList& list, bool must_progress);
+  void deliver();
+  const std::byte* place_of(Ticket ticket, size_t row) const;
 
   Host& host_;
+  std::vector<Span> spans_;  // by ticket; outlives the pipeline, whose files it may hold
   Pipeline pipeline_;
-  std::vector<RowRef> rows_;  // each push in the order of the disk
-  size_t requested_ = 0;      // how many of rows_ have their request
-  std::vector<Span> spans_;   // by ticket
+  std::vector<ReadList*> waiting_;  // with rows that have no request yet, oldest first
   size_t pending_ = 0;
-  ReadStats stats_;
+  ReadList* failed_ = nullptr;
 };
+
+// Gets a row, as ReadList::receive does.
+using RowVisitor = FunctionRef<void(uint64_t tag, const std::byte* data)>;
 
 // Passes the rows row_at(0) to row_at(count - 1) to `visit`, in any order. Keeps only a window of
 // the list in memory.

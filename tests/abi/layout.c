@@ -294,3 +294,7 @@ PIN(vs_stream_options, key, 24);
 PIN(vs_stream_options, payload, 32);
 PIN(vs_stream_options, added, 40);
 PIN(vs_stream_options, added_context, 48);
+
+PIN_SIZE(vs_completion, 16);
+PIN(vs_completion, tag, 0);
+PIN(vs_completion, error, 8);

@@ -44,16 +44,31 @@ class AllocationSweep : public CollectionTest, public testing::WithParamInterfac
     EXPECT_GT(failing, 10);
   }
 
-  vs_status search(vs_collection* collection) {
-    vs_query_batch batch{.size = sizeof batch,
-                         .dimension = kDimension,
-                         .queries = row_.vector.data(),
-                         .query_count = 1,
-                         .k = 3,
-                         .threads = 1,
-                         .ids = found_.data()};
+  vs_query_batch ask() {
     found_.fill(-1);
-    const vs_status status = vs_collection_search(collection, nullptr, &batch, &error_);
+    return {.size = sizeof(vs_query_batch),
+            .dimension = kDimension,
+            .queries = row_.vector.data(),
+            .query_count = 1,
+            .k = 3,
+            .threads = 1,
+            .ids = found_.data()};
+  }
+
+  vs_status search_on(vs_searcher* searcher, vs_collection* collection,
+                      const vs_search_options* options) {
+    vs_query_batch batch = ask();
+    vs_status status = vs_searcher_search(searcher, collection, options, &batch, 0, -1, &error_);
+    vs_completion ended{};
+    for (uint32_t count = 0; status == VS_OK && count == 0;) {
+      status = vs_searcher_poll(searcher, -1, &ended, 1, &count, &error_);
+    }
+    return ended.error == nullptr ? status : (error_ = *ended.error).status;
+  }
+
+  vs_status search(vs_collection* collection, const vs_search_options* options = nullptr) {
+    vs_query_batch batch = ask();
+    const vs_status status = vs_collection_search(collection, options, &batch, &error_);
     const auto ignore = [](void*, uint64_t, const void*, uint64_t) { return 0; };
     if (status != VS_OK) return status;
     return vs_collection_payloads(collection, found_.data(), 3, ignore, nullptr, &error_);
@@ -105,6 +120,50 @@ class AllocationSweep : public CollectionTest, public testing::WithParamInterfac
   vs_error error_{};
 };
 
+TEST_P(AllocationSweep, ASearcherFailsCleanly) {
+  const Collection collection = open();
+  search(collection.handle());  // opens what the host keeps
+  auto options = vecstore::detail::defaults(vs_search_options_init);
+  const auto open_and_search = [&] {
+    vs_searcher* searcher = nullptr;
+    vs_status status = vs_searcher_open(host_.handle(), 2, &searcher, &error_);
+    for (options.exact = 0; options.exact < 2 && status == VS_OK; ++options.exact) {
+      status = search_on(searcher, collection.handle(), &options);
+    }
+    vs_searcher_close(searcher);
+    return status;
+  };
+  sweep(open_and_search, [&](bool has_succeeded) {
+    if (has_succeeded) expect_found();
+  });
+}
+
+using SteadyState = AllocationSweep;
+
+TEST_F(SteadyState, AQueryAllocatesNothing) {
+  commit_rows(host_, path_, with_columns(make_rows(100, 3000)));
+  const std::string_view sql = "_id <> 5";
+  const vs_filter where = {sizeof where, 0, {sql.data(), sql.size()}, nullptr};
+  auto options = vecstore::detail::defaults(vs_search_options_init);
+  for (const std::string resident : {"codes", "router"}) {
+    const Host host({.overrides = {"index.resident=" + resident}});
+    const Collection collection(host, path_);
+    const vecstore::Searcher searcher(host);
+    const auto allocations_of_both = [&] {
+      const uint64_t before = allocation_count();
+      vs_query_batch batch = ask();
+      EXPECT_EQ(vs_collection_search(collection.handle(), &options, &batch, &error_), VS_OK);
+      EXPECT_EQ(search_on(searcher.handle(), collection.handle(), &options), VS_OK);
+      return allocation_count() - before;
+    };
+    for (const vs_filter* filter : {static_cast<const vs_filter*>(nullptr), &where}) {
+      options.where = filter;
+      EXPECT_GT(allocations_of_both() + allocations_of_both(), 0U);
+      EXPECT_EQ(allocations_of_both(), 0U) << resident << (filter != nullptr ? ", filtered" : "");
+    }
+  }
+}
+
 TEST_P(AllocationSweep, OpeningFailsCleanly) {
   const auto open_and_search = [&] {
     vs_collection* collection = nullptr;
@@ -121,7 +180,9 @@ TEST_P(AllocationSweep, OpeningFailsCleanly) {
 TEST_P(AllocationSweep, ACollectionOutlivesASearchThatFails) {
   const Collection collection = open();
   ASSERT_EQ(search(collection.handle()), VS_OK);
-  sweep([&] { return search(collection.handle()); },
+  auto options = vecstore::detail::defaults(vs_search_options_init);
+  options.exact = 1;  // or it would allocate nothing
+  sweep([&] { return search(collection.handle(), &options); },
         [&](bool has_succeeded) {
           ASSERT_TRUE(has_succeeded || search(collection.handle()) == VS_OK);
           expect_found();

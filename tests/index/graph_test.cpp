@@ -41,7 +41,7 @@ TEST_F(Graph, YieldsOnlyRealRowsWhateverTheImageHolds) {
   const graph::IndexSections sections(header_);
   const std::vector<float> query(header_.shape.dimension, 100);
   const auto find = [&](const WholeSegment& segment, std::vector<Candidate>& candidates) {
-    graph::Source(segment.job, 5, 0).find(0, query.data(), candidates);
+    graph::Source().find(segment.job, {5, 0}, query.data(), candidates);
   };
   for (const auto& [begin, end] : {std::pair{sections.signs, sections.cell_starts},
                                    {sections.records, sections.links},

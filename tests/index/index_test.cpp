@@ -64,7 +64,10 @@ struct Built {
 
 std::vector<Candidate> find(const WholeSegment& segment, std::span<const float> query, uint32_t k) {
   std::vector<Candidate> candidates;
-  CellSource(segment.job, *segment.index.cells(), k, 0).find(0, query.data(), candidates);
+  CellSource source;
+  source.start(segment.job, *segment.index.cells(), {k, 0}, query.data(), candidates);
+  std::vector<RowRef> from_disk;
+  EXPECT_TRUE(source.advance(from_disk));
   return candidates;
 }
 

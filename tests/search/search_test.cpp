@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <condition_variable>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "checks.hpp"
 #include "samples.hpp"
@@ -135,6 +138,26 @@ TEST_F(Search, ExactlyMatchesDoublePrecision) {
       }
     }
   }
+}
+
+TEST_F(Search, SharesOneExactQueryAmongThreads) {
+  const Sample sample(Shape::kNoise, 1000, 1024, 1);
+  const Collection alone = import(host_, dir_ / "c", sample, VS_L2);
+  // Each thread waits at its first row until another has one too.
+  std::mutex mutex;
+  std::condition_variable joined;
+  std::set<std::thread::id> threads;
+  const auto meet = [&](int64_t) {
+    std::unique_lock lock(mutex);
+    if (!threads.insert(std::this_thread::get_id()).second) return true;
+    joined.notify_all();
+    joined.wait_for(lock, std::chrono::seconds(30), [&] { return threads.size() > 1; });
+    return true;
+  };
+  const Results shared = search(alone, sample, 20, {.exact = true, .filter = meet, .threads = 2});
+  EXPECT_EQ(threads.size(), 2U);
+  EXPECT_EQ(shared.hits(), search(alone, sample, 20, {.exact = true}).hits());
+  EXPECT_EQ(shared.vectors_read, 1000U);
 }
 
 TEST_F(Search, FiltersWithoutLosingRecall) {

@@ -88,17 +88,23 @@ TEST_F(Rows, AStreamThatIsNeverIdleServesFilesOnDifferentBackends) {
   const auto check = [&](uint64_t i, const std::byte* data) {
     deliveries[i] += is_row(rows[i], data) ? 1 : 100;
   };
+  struct List final : ReadList {
+    void receive(uint64_t tag, const std::byte* data) override { visit(tag, data); }
+    std::function<void(uint64_t, const std::byte*)> visit;
+  };
+  std::vector<List> lists(rows.size() / 50);
   RowStream stream(*host);
-  for (uint64_t next = 0; next < rows.size();) {
-    std::vector<RowRef> batch;
-    for (; batch.size() < 50; ++next)
-      batch.push_back({&*files[next % 2], static_cast<uint64_t>(rows[next]), next});
-    stream.push(batch);
-    if (stream.pending() > 200) stream.poll(true, check);
+  uint64_t next = 0;
+  for (List& list : lists) {
+    list.visit = check;
+    for (; list.rows().size() < 50; ++next)
+      list.rows().push_back({&*files[next % 2], static_cast<uint64_t>(rows[next]), next});
+    stream.push(list);
+    if (stream.pending() > 200) stream.poll(true);
   }
-  while (stream.pending() > 0) stream.poll(true, check);
+  while (stream.pending() > 0) stream.poll(true);
   EXPECT_EQ(std::ranges::count(deliveries, 1), std::ssize(rows));
-  EXPECT_EQ(stream.stats().vectors_read, rows.size());
+  for (List& list : lists) EXPECT_EQ(list.take_stats().vectors_read, 50U);
 }
 
 TEST_F(Rows, ADamagedRowIsNamedAndItsNeighboursAreServed) {

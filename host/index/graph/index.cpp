@@ -30,24 +30,15 @@ Index::Index(const std::byte* image, const GraphHeader& header, const IndexSecti
       graph_(at<uint32_t>(image, sections.links), shape().row_count, header.degree,
              header.level_count) {}
 
-Index::~Index() {
-  for (std::atomic<Walker*>& slot : idle_walkers_) delete slot.load();
-}
+Index::~Index() = default;
 
 std::unique_ptr<Walker> Index::borrow_walker() const {
-  for (std::atomic<Walker*>& slot : idle_walkers_) {
-    if (slot.load(std::memory_order_relaxed) == nullptr) continue;
-    if (Walker* walker = slot.exchange(nullptr)) return std::unique_ptr<Walker>(walker);
-  }
+  if (std::unique_ptr<Walker> walker = idle_walkers_.take()) return walker;
   return std::make_unique<Walker>(*this, shape().metric);
 }
 
 void Index::give_back(std::unique_ptr<Walker> walker) const {
-  for (std::atomic<Walker*>& slot : idle_walkers_) {
-    if (slot.load(std::memory_order_relaxed) != nullptr) continue;
-    walker.reset(slot.exchange(walker.release()));
-    if (!walker) return;
-  }
+  idle_walkers_.put(std::move(walker));
 }
 
 }  // namespace vs::graph

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/pool.hpp"
 #include "index/graph/codes.hpp"
 #include "index/graph/format.hpp"
 #include "index/graph/links.hpp"
@@ -40,8 +39,7 @@ class Index {
   bool is_grouped() const { return header_.grouped != 0; }
   RowRange rows_of(uint32_t cell) const { return {cell_starts_[cell], cell_starts_[cell + 1]}; }
 
-  // A walker's memory grows with the index, so walkers are kept between searches. This takes no
-  // lock, which a fork could leave held.
+  // A walker's memory grows with the index, so walkers are kept between searches.
   std::unique_ptr<Walker> borrow_walker() const;
   void give_back(std::unique_ptr<Walker> walker) const;
 
@@ -56,7 +54,7 @@ class Index {
   CentroidCodes centroids_;
   std::vector<uint32_t> cell_starts_;
   Graph graph_;
-  mutable std::array<std::atomic<Walker*>, 64> idle_walkers_ = {};
+  mutable Pool<Walker> idle_walkers_;
 };
 
 }  // namespace vs::graph

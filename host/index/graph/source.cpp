@@ -31,7 +31,11 @@ constexpr uint64_t kWalkCost = 4;
 
 }  // namespace
 
-Source::Source(const SearchJob& job, uint32_t k, uint32_t oversampled) : job_(&job), k_(k) {
+void Source::configure(const SearchJob& job, const ShortlistSize& size) {
+  const auto [k, oversampled] = size;
+  job_ = &job;
+  k_ = k;
+  eligible_count_ = fixed_width_ = 0;
   const SearchSettings& settings = job.settings;
   for (const SegmentView& segment : job.segments) {
     if (segment.index->graph() != nullptr) eligible_count_ += segment.eligible_count;
@@ -46,7 +50,9 @@ Source::Source(const SearchJob& job, uint32_t k, uint32_t oversampled) : job_(&j
   keep_deviations_ = oversampled > 0 ? 0 : settings.epsilon + kLuckDeviations;
 }
 
-void Source::find(uint64_t /*number*/, const float* query, std::vector<Candidate>& candidates) {
+void Source::find(const SearchJob& job, const ShortlistSize& size, const float* query,
+                  std::vector<Candidate>& candidates) {
+  configure(job, size);
   best_.reset(best_count_);
   top_.reset(k_ < best_count_ ? k_ : 0);
   for (uint32_t position = 0; position < job_->segments.size(); ++position) {

@@ -9,15 +9,15 @@
 
 namespace vs::graph {
 
-// Finds candidates in the segments of release 1.0.
-class Source final : public CandidateSource {
+// Finds candidates in the segments of release 1.0. For one thread.
+class Source {
  public:
-  // `oversampled` is the number of best estimates that will be read, or 0 if the bound decides.
-  Source(const SearchJob& job, uint32_t k, uint32_t oversampled);
-
-  void find(uint64_t number, const float* query, std::vector<Candidate>& candidates) override;
+  // Appends admitted rows of the job's graphs, as CellSource does for its cells.
+  void find(const SearchJob& job, const ShortlistSize& size, const float* query,
+            std::vector<Candidate>& candidates);
 
  private:
+  void configure(const SearchJob& job, const ShortlistSize& size);
   void search_segment(uint32_t position, const float* query, std::vector<Candidate>& candidates);
   bool walk(const SegmentView& segment, Walker& walker);
   bool is_still_finding(const Walker& walker) const;
@@ -32,14 +32,14 @@ class Source final : public CandidateSource {
     uint32_t order;  // how many rows the walk had seen before it; 0 for a duplicate
   };
 
-  const SearchJob* job_;
-  uint32_t k_;
+  const SearchJob* job_ = nullptr;
+  uint32_t k_ = 0;
   uint64_t eligible_count_ = 0;
   uint32_t fixed_width_ = 0;  // of the beam; 0 to widen it as far as the data asks for
-  uint32_t best_count_;
-  float keep_deviations_;  // how far behind the best a row is still worth keeping
-  NthSmallest best_;       // of best_count_ estimates, over all segments so far
-  NthSmallest top_;        // the same for k estimates, if those are fewer
+  uint32_t best_count_ = 0;
+  float keep_deviations_ = 0;  // how far behind the best a row is still worth keeping
+  NthSmallest best_;           // of best_count_ estimates, over all segments so far
+  NthSmallest top_;            // the same for k estimates, if those are fewer
   std::vector<Kept> kept_;
 };
 

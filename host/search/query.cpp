@@ -1,0 +1,134 @@
+#include "search/query.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "index/ranking.hpp"
+
+namespace vs {
+namespace {
+
+constexpr size_t kUsualCandidates = 1024;
+
+}  // namespace
+
+void Query::start(const Search& search, uint64_t number) {
+  search_ = &search;
+  number_ = number;
+  vector_ = search.batch.queries + number * search.batch.dimension;
+  stage_ = Stage::kFinding;
+  asked_count_ = 0;
+  candidates_.clear();
+  candidates_.reserve(kUsualCandidates);
+  rows().reserve(kUsualCandidates);
+  held_rows_.clear();
+  held_candidates_.clear();
+  if (search.listed.files != nullptr) {
+    shortlist_.reset();
+    return search.listed.find(number, scratch_.listed_rows, candidates_);
+  }
+  if (!shortlist_ && scratch_.shortlists.empty()) shortlist_ = std::make_unique<Shortlist>();
+  if (!shortlist_) {
+    shortlist_ = std::move(scratch_.shortlists.back());
+    scratch_.shortlists.pop_back();
+  }
+  shortlist_->start(search.job, search.batch, vector_, candidates_);
+}
+
+bool Query::advance() {
+  if (stage_ == Stage::kFinding) {
+    if (!find_candidates()) return false;
+    if (!search_->shortlists.empty()) {
+      search_->shortlists[number_] = candidates_;
+      return true;
+    }
+    stage_ = Stage::kReading;
+    if (ask(start_reading(), SIZE_MAX)) return false;
+  } else {
+    score_held_rows();
+    if (ask(best_.settle(), asked_count_ + 64)) return false;
+  }
+  best_.write(search_->job.metric, search_->batch, number_);
+  return true;
+}
+
+bool Query::find_candidates() {
+  if (!shortlist_) return true;
+  discount_rows();  // they were blocks of codes
+  if (!shortlist_->advance(rows())) return false;
+  scratch_.shortlists.push_back(std::move(shortlist_));
+  return true;
+}
+
+// Returns the limit of the first round. Guessing the k-th distance, rather than reading k rows to
+// learn it, lets that round ask for nearly everything; so neighbours share their requests.
+float Query::start_reading() {
+  const SearchJob& job = search_->job;
+  best_.reset(search_->batch.k, job.distance_limit());
+  if (candidates_.empty()) return kInfinity;
+  scorer_ = Scorer(job.metric, search_->file_of(candidates_.front()).layout(), vector_);
+  NthSmallest& guess = scratch_.guess;
+  guess.reset(std::min<size_t>(search_->batch.k, candidates_.size() + 1));
+  for (const Candidate& candidate : candidates_) guess.offer(candidate.estimate);
+  const float limit = std::min(guess.value(), job.distance_limit());
+  if (job.settings.scores == Scores::kEstimate) accept_estimates(limit);
+  return limit;
+}
+
+// A row that is surely among the k best keeps its estimate as its score, unread.
+void Query::accept_estimates(float limit) {
+  std::erase_if(candidates_, [&](const Candidate& candidate) {
+    const bool is_sure = candidate.estimate + candidate.margin < limit;
+    if (is_sure) {
+      best_.offer(possible_distance(search_->job.metric, candidate.estimate),
+                  search_->id_of(candidate));
+    }
+    return is_sure;
+  });
+}
+
+// Lists the rows of a round: up to `most` of the remaining candidates that might be within `limit`.
+// False if there is none.
+bool Query::ask(float limit, size_t most) {
+  const auto begin = candidates_.begin() + static_cast<ptrdiff_t>(asked_count_);
+  auto end = std::partition(begin, candidates_.end(), [&](const Candidate& candidate) {
+    return !(candidate.lower_bound() > limit);
+  });
+  if (static_cast<size_t>(end - begin) > most) {
+    const auto last = begin + static_cast<ptrdiff_t>(most);
+    std::nth_element(begin, last, end, [](const Candidate& left, const Candidate& right) {
+      return Ranked::ordered(left.lower_bound()) < Ranked::ordered(right.lower_bound());
+    });
+    end = last;
+  }
+  rows().clear();
+  for (auto candidate = begin; candidate != end; ++candidate) {
+    if (search_->listed.files == nullptr) {
+      __builtin_prefetch(&search_->job.segments[candidate->segment].ids[candidate->row]);
+    }
+    rows().push_back({&search_->file_of(*candidate), candidate->row, asked_count_++});
+  }
+  return begin != end;
+}
+
+void Query::receive(uint64_t tag, const std::byte* data) {
+  if (stage_ == Stage::kFinding) return shortlist_->receive(tag, data);
+  if (search_->job.settings.overlap) return score(tag, data);
+  held_rows_.insert(held_rows_.end(), data, data + search_->file_of(candidates_[tag]).row_bytes());
+  held_candidates_.push_back(tag);
+}
+
+void Query::score(size_t candidate, const std::byte* data) {
+  const Candidate& found = candidates_[candidate];
+  best_.offer(scorer_.distance(data, search_->file_of(found), found.row), search_->id_of(found));
+}
+
+void Query::score_held_rows() {
+  for (size_t i = 0; i < held_candidates_.size(); ++i) {
+    score(held_candidates_[i], &held_rows_[held_rows_.size() / held_candidates_.size() * i]);
+  }
+  held_rows_.clear();
+  held_candidates_.clear();
+}
+
+}  // namespace vs
