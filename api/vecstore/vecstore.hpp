@@ -18,6 +18,7 @@
 #include <vecstore/cxx/collection.hpp>
 #include <vecstore/cxx/file.hpp>
 #include <vecstore/cxx/live_collection.hpp>
+#include <vecstore/cxx/searcher.hpp>
 
 namespace vecstore {
 

@@ -4,10 +4,12 @@ if(VECSTORE_SANITIZE)
 endif()
 set(environment CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CFLAGS=${flags} CXXFLAGS=${flags})
 
+find_package(Boost CONFIG REQUIRED)
+
 # The tests build these as an embedder would. This tells the linters how to compile them.
 add_library(example_sources OBJECT EXCLUDE_FROM_ALL
-  app/executor.cpp app/rerank.c app/search.c app/search.cpp app/server.cpp)
-target_link_libraries(example_sources PRIVATE vecstore_api)
+  app/event_loop.cpp app/executor.cpp app/rerank.c app/search.c app/search.cpp app/server.cpp)
+target_link_libraries(example_sources PRIVATE vecstore_api Boost::headers)
 set_target_properties(example_sources PROPERTIES UNITY_BUILD OFF)
 
 function(add_embedding_test step)
@@ -23,7 +25,8 @@ add_embedding_test(pkg_config FIXTURES_REQUIRED moved_tree)
 if(TARGET vecstore_cli)
   add_embedding_test(command FIXTURES_REQUIRED moved_tree)
 endif()
-if(NOT VECSTORE_SANITIZE)  # it makes a build of its own, the same under every preset
+if(NOT VECSTORE_SANITIZE)  # they are slow to compile, and a sanitizer would learn nothing new
+  add_embedding_test(event_loop FIXTURES_REQUIRED moved_tree)
   add_embedding_test(subdirectory)
 endif()
 

@@ -148,18 +148,6 @@ class Collection : public detail::Handle<vs_collection, vs_collection_close> {
   }
 
  private:
-  struct IdFilter {
-    static int32_t thunk(void* context, int64_t id) noexcept {
-      auto& self = *static_cast<IdFilter*>(context);
-      bool allowed = false;
-      self.relay.run([&] { allowed = self.allows(id); });
-      return allowed ? 1 : 0;
-    }
-
-    detail::Relay& relay;
-    const std::function<bool(int64_t)>& allows;
-  };
-
   struct HitCollector {
     static int32_t thunk(void* context, uint64_t query, const int64_t* ids, const float* scores,
                          uint64_t count) noexcept {
@@ -197,28 +185,10 @@ class Collection : public detail::Handle<vs_collection, vs_collection_close> {
                      Run run) {
     // A filter cannot stop the search, so the next report of progress does it after an exception.
     detail::Callback relay(detail::optional_progress(options.progress));
-    IdFilter filter{relay, options.filter};
-    const detail::FilterView where(options.where ? &*options.where : nullptr);
-    auto given = detail::defaults(vs_search_options_init);
-    given.exact = options.exact ? 1 : 0;
-    given.ef = options.ef;
-    given.epsilon = options.epsilon;
-    given.oversample = options.oversample;
-    if (options.allowed_ids) {
-      given.allowed_ids = options.allowed_ids->data();
-      given.allowed_count = static_cast<int64_t>(options.allowed_ids->size());
-    }
-    if (options.filter) given.filter = IdFilter::thunk;
-    given.filter_context = &filter;
-    given.where = where.get();
-    if (options.within) given.within = &*options.within;
-    if (!options.group_by.empty()) given.group_by = options.group_by.c_str();
-    given.query_ids = rows;
-    given.excluded_ids = options.excluded_ids.data();
-    given.excluded_count = options.excluded_ids.size();
+    detail::OptionsView given(options, rows, relay);
     return detail::answer(queries, k, options.threads, relay, [&](vs_query_batch* batch) {
       if (batch->query_count == 0 && batch->dimension == 0) return;  // no stored rows
-      run(relay, &given, batch);
+      run(relay, given.get(), batch);
     });
   }
 

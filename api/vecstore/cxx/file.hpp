@@ -61,9 +61,7 @@ class File : public detail::Handle<vs_file, vs_file_close> {
   // `candidates` holds the same number of rows for each query.
   Results rerank(Vectors queries, Ids candidates, uint32_t k,
                  const RerankOptions& options = {}) const {
-    const size_t each = queries.count == 0 ? 0 : candidates.size() / queries.count;
-    detail::require(each * queries.count == candidates.size(),
-                    "each query needs the same number of candidates; pad with -1");
+    const size_t each = detail::candidates_per_query(queries, candidates);
     detail::Callback relay(detail::optional_progress(options.progress));
     return detail::answer(queries, k, options.threads, relay, [&](vs_query_batch* batch) {
       relay.call(vs_file_rerank, handle(), options.metric, candidates.data(), each, batch);

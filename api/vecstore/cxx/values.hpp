@@ -165,29 +165,94 @@ inline auto optional_progress(const Progress& progress) {
   };
 }
 
+// A batch of queries as the C functions take it, with the results that it points to.
+class Answer {
+ public:
+  Answer(Vectors queries, uint32_t k, uint32_t threads) {
+    require(k >= 1 && k <= VS_MAX_K, "k must be from 1 to VS_MAX_K");
+    if (queries.dtype != VS_F32) widened_ = to_floats(queries);
+    results_ = {k, std::vector<int64_t>(queries.count * k), std::vector<float>(queries.count * k)};
+    batch_.dimension = queries.dimension;
+    batch_.queries = widened_.empty() ? static_cast<const float*>(queries.data) : widened_.data();
+    batch_.query_count = queries.count;
+    batch_.k = k;
+    batch_.threads = threads;
+    batch_.ids = results_.ids.data();
+    batch_.scores = results_.scores.data();
+  }
+  Answer(const Answer&) = delete;
+  Answer& operator=(const Answer&) = delete;
+
+  vs_query_batch* batch() { return &batch_; }
+
+  Results take() {
+    results_.vectors_read = batch_.vectors_read;
+    results_.requests = batch_.requests;
+    results_.bytes_read = batch_.bytes_read;
+    return std::move(results_);
+  }
+
+ private:
+  std::vector<float> widened_;
+  Results results_;
+  vs_query_batch batch_ = defaults(vs_query_batch_init);
+};
+
 // Has `run` answer a batch that reports to `relay`, a Callback for progress.
 template <class ProgressCallback, class Run>
 Results answer(Vectors queries, uint32_t k, uint32_t threads, ProgressCallback& relay, Run run) {
-  require(k >= 1 && k <= VS_MAX_K, "k must be from 1 to VS_MAX_K");
-  std::vector<float> widened;
-  if (queries.dtype != VS_F32) widened = to_floats(queries);
-  Results results{k, std::vector<int64_t>(queries.count * k),
-                  std::vector<float>(queries.count * k)};
-  auto batch = defaults(vs_query_batch_init);
-  batch.dimension = queries.dimension;
-  batch.queries = widened.empty() ? static_cast<const float*>(queries.data) : widened.data();
-  batch.query_count = queries.count;
-  batch.k = k;
-  batch.threads = threads;
-  batch.ids = results.ids.data();
-  batch.scores = results.scores.data();
-  batch.progress = ProgressCallback::thunk;
-  batch.progress_context = &relay;
-  run(&batch);
-  results.vectors_read = batch.vectors_read;
-  results.requests = batch.requests;
-  results.bytes_read = batch.bytes_read;
-  return results;
+  Answer asked(queries, k, threads);
+  asked.batch()->progress = ProgressCallback::thunk;
+  asked.batch()->progress_context = &relay;
+  run(asked.batch());
+  return asked.take();
+}
+
+// The options as the C functions take them. What their filter throws goes to `relay`.
+class OptionsView {
+ public:
+  OptionsView(const SearchOptions& options, const int64_t* query_ids, Relay& relay)
+      : options_(options), relay_(relay), where_(options.where ? &*options.where : nullptr) {
+    view_.exact = options.exact ? 1 : 0;
+    view_.ef = options.ef;
+    view_.epsilon = options.epsilon;
+    view_.oversample = options.oversample;
+    if (options.allowed_ids) {
+      view_.allowed_ids = options.allowed_ids->data();
+      view_.allowed_count = static_cast<int64_t>(options.allowed_ids->size());
+    }
+    if (options.filter) view_.filter = allows;
+    view_.filter_context = this;
+    view_.where = where_.get();
+    if (options.within) view_.within = &*options.within;
+    if (!options.group_by.empty()) view_.group_by = options.group_by.c_str();
+    view_.query_ids = query_ids;
+    view_.excluded_ids = options.excluded_ids.data();
+    view_.excluded_count = options.excluded_ids.size();
+  }
+
+  const vs_search_options* get() const { return &view_; }
+
+ private:
+  static int32_t allows(void* context, int64_t id) noexcept {
+    auto& self = *static_cast<OptionsView*>(context);
+    bool allowed = false;
+    self.relay_.run([&] { allowed = self.options_.filter(id); });
+    return allowed ? 1 : 0;
+  }
+
+  const SearchOptions& options_;
+  Relay& relay_;
+  FilterView where_;
+  vs_search_options view_ = defaults(vs_search_options_init);
+};
+
+// `candidates` holds the same number of rows for each query.
+inline size_t candidates_per_query(Vectors queries, Ids candidates) {
+  const size_t each = queries.count == 0 ? 0 : candidates.size() / queries.count;
+  require(each * queries.count == candidates.size(),
+          "each query needs the same number of candidates; pad with -1");
+  return each;
 }
 
 template <class Visit, class Function, class... Arguments>

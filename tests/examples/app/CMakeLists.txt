@@ -14,3 +14,8 @@ foreach(source search.c rerank.c search.cpp executor.cpp)
   target_link_libraries(${name} PRIVATE vecstore::vecstore)
   set_target_properties(${name} PROPERTIES CXX_STANDARD 20)  # for vecstore.hpp alone
 endforeach()
+
+find_package(Boost CONFIG REQUIRED)
+add_executable(event_loop EXCLUDE_FROM_ALL event_loop.cpp)
+target_link_libraries(event_loop PRIVATE vecstore::vecstore Boost::headers)
+set_target_properties(event_loop PROPERTIES CXX_STANDARD 20)
