@@ -6,7 +6,7 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/collection.cpp native/module.cpp
-                    native/operations.cpp native/values.cpp)
+                    native/operations.cpp native/search.cpp native/values.cpp)
 target_compile_options(nanobind-static PRIVATE -w)  # our warnings are not for its sources
 target_link_libraries(_core PRIVATE vecstore::vecstore)
 nanobind_add_module(_command NB_SUPPRESS_WARNINGS ${PROJECT_SOURCE_DIR}/tools/command/python_module.cpp)

@@ -231,3 +231,12 @@ def test_damage_is_a_corrupt_error(collection, vectors):
 def test_a_missing_collection_is_a_missing_file():
     with pytest.raises(FileNotFoundError, match="absent"):
         vecstore.Collection("absent")
+
+
+def test_a_shortlist_holds_the_results_and_reads_nothing(collection, vectors):
+    listed, found = collection.shortlist(vectors[:5], 3), collection.search(vectors[:5], 3)
+    assert listed.vectors_read == 0
+    assert (np.diff(listed.scores.clip(max=1e9)) >= 0).all()
+    for ids, bounds, best, scores in zip(*listed, *found, strict=True):
+        bound_of = dict(zip(ids, bounds, strict=True))
+        assert set(best) <= set(ids) and bound_of[best[0]] <= scores[0] + 1e-3

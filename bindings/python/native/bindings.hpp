@@ -26,9 +26,23 @@ struct Handle {
   T* get() const { return pointer.get(); }
 };
 using Host = Handle<vs_host>;
-using File = Handle<vs_file>;
 using Reader = Handle<vs_reader>;
-using Collection = Handle<vs_collection>;
+
+// A searcher is opened from the host of what it searches.
+template <class T>
+struct Searchable : Handle<T> {
+  Host host;
+};
+using File = Searchable<vs_file>;
+using Collection = Searchable<vs_collection>;
+
+template <class T>
+nb::class_<T> bind_searchable(nb::module_& module, const char* name) {
+  return nb::class_<T>(module, name)
+      .def("host", [](const T& self) { return self.host; })
+      .def("host_address",
+           [](const T& self) { return reinterpret_cast<uintptr_t>(self.host.get()); });
+}
 
 // For what belongs to the process that made it: a forked child must not clean up its copy.
 template <class T, class Close>
@@ -53,31 +67,10 @@ Info describe(vs_status (*function)(T*, Info*, vs_error*), const Handle<T>& hand
 }
 
 template <class T, vs_status (*kEvict)(T*, uint64_t*, vs_error*)>
-uint64_t evict(const Handle<T>& handle) {
+uint64_t evict(const Searchable<T>& handle) {
   uint64_t cached_bytes = 0;
   Call().run(kEvict, handle.get(), &cached_bytes);
   return cached_bytes;
-}
-
-// Runs function(arguments..., &batch), and returns what it read.
-template <class Function, class... Arguments>
-nb::tuple run_queries(Call& call, const Queries& queries, const Array<int64_t>& ids,
-                      const Array<float>& scores, uint32_t threads, Function function,
-                      Arguments... arguments) {
-  auto batch = defaults(vs_query_batch_init);
-  if (queries.is_valid()) {  // else they are stored rows
-    batch.dimension = static_cast<uint32_t>(queries.shape(1));
-    batch.queries = queries.data();
-  }
-  batch.query_count = ids.shape(0);
-  batch.k = static_cast<uint32_t>(ids.shape(1));
-  batch.threads = threads;
-  batch.ids = ids.data();
-  batch.scores = scores.data();
-  batch.progress = Call::on_progress;
-  batch.progress_context = &call;
-  call.run(function, arguments..., &batch);
-  return nb::make_tuple(batch.vectors_read, batch.requests, batch.bytes_read);
 }
 
 inline Handle<Scan> start_scan(Scan::Source source, size_t row_bytes) {
@@ -86,6 +79,7 @@ inline Handle<Scan> start_scan(Scan::Source source, size_t row_bytes) {
 
 void bind_collection(nb::module_& module);
 void bind_operations(nb::module_& module);
+void bind_search(nb::module_& module);
 void bind_writer(nb::module_& module);
 
 }  // namespace vs::python

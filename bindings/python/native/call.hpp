@@ -139,6 +139,17 @@ class Call {
     });
   }
 
+  static nb::object exception_for(const vs_error& error) {
+    return nb::module_::import_("vecstore._errors")
+        .attr("exception")(error.status, error.os_errno, error.position, decode(error.message));
+  }
+
+  [[noreturn]] static void raise(const vs_error& error) {
+    const nb::object exception = exception_for(error);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    throw nb::python_error();
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -147,14 +158,6 @@ class Call {
 
   static void check_signals() {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
-
-  [[noreturn]] static void raise(const vs_error& error) {
-    const nb::object exception =
-        nb::module_::import_("vecstore._errors")
-            .attr("exception")(error.status, error.os_errno, error.position, decode(error.message));
-    PyErr_SetObject(exception.type().ptr(), exception.ptr());
-    throw nb::python_error();
   }
 
   bool due() {

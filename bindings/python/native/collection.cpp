@@ -14,10 +14,10 @@ using namespace nb::literals;
 // ---- Collections ----
 
 template <class Function, class... Arguments>
-Collection open_collection(Function function, Arguments... arguments) {
+Collection open_collection(const Host& host, Function function, Arguments... arguments) {
   vs_collection* collection = nullptr;
   Call().run(function, arguments..., &collection);
-  return {{collection, vs_collection_close}};
+  return {{{collection, vs_collection_close}}, host};
 }
 
 nb::tuple describe_collection(const Collection& collection) {
@@ -26,65 +26,6 @@ nb::tuple describe_collection(const Collection& collection) {
                         i.highest_id, i.segment_count, i.generation, i.format_version,
                         i.vector_bytes, i.payload_bytes, i.index_bytes, decode(i.backend),
                         i.resident_bytes);
-}
-
-nb::tuple search(const Collection& collection, const Queries& queries, const Array<int64_t>& ids,
-                 const Array<float>& scores, uint32_t threads, nb::handle progress, bool exact,
-                 int32_t ef, float epsilon, float oversample, const Ids& allowed, nb::handle filter,
-                 nb::handle where, nb::handle within, nb::handle group_by, const Ids& excluded,
-                 const Ids& query_ids, nb::handle hits) {
-  struct Context {
-    Call call;
-    nb::handle filter;
-    nb::handle hits;
-  } context{Call(progress), filter, hits};
-
-  auto options = defaults(vs_search_options_init);
-  options.exact = exact ? 1 : 0;
-  options.ef = ef;
-  options.epsilon = epsilon;
-  options.oversample = oversample;
-  if (allowed.is_valid()) {
-    options.allowed_ids = allowed.data();
-    options.allowed_count = static_cast<int64_t>(allowed.size());
-  }
-  if (!filter.is_none()) {
-    options.filter_context = &context;
-    options.filter = [](void* opaque, int64_t id) -> int32_t {
-      Context& self = *static_cast<Context*>(opaque);
-      int truth = 0;
-      self.call.with_gil([&] {
-        truth = PyObject_IsTrue(self.filter(id).ptr());
-        if (truth < 0) throw nb::python_error();
-      });
-      return truth > 0 ? 1 : 0;
-    };
-  }
-  const Where condition(where);
-  options.where = condition.get();
-  const float threshold = within.is_none() ? 0 : nb::cast<float>(within);
-  if (!within.is_none()) options.within = &threshold;
-  if (!group_by.is_none()) options.group_by = text_of(group_by).data;
-  if (query_ids.is_valid()) options.query_ids = query_ids.data();
-  if (excluded.is_valid()) {
-    options.excluded_ids = excluded.data();
-    options.excluded_count = excluded.size();
-  }
-  const vs_hits_fn keep = [](void* opaque, uint64_t, const int64_t* found,
-                             const float* their_scores, uint64_t count) {
-    Context& self = *static_cast<Context*>(opaque);
-    return self.call.with_gil([&] {
-      nb::borrow<nb::list>(self.hits).append(nb::make_tuple(
-          nb::bytes(found, count * sizeof *found), nb::bytes(their_scores, count * sizeof(float))));
-    });
-  };
-  const bool is_capped = hits.is_none();
-  const auto run = [&](vs_query_batch* batch, vs_error* error) {
-    return is_capped ? vs_collection_search(collection.get(), &options, batch, error)
-                     : vs_collection_search_range(collection.get(), &options, batch, keep, &context,
-                                                  error);
-  };
-  return run_queries(context.call, queries, ids, scores, threads, run);
 }
 
 void find(const Collection& collection, const nb::list& keys, const Array<int64_t>& ids) {
@@ -251,19 +192,16 @@ uint64_t update(const Writer& writer, nb::handle progress, const nb::list& colum
 
 void bind_collection(nb::module_& module) {
   bind_values(module);
-  nb::class_<Collection>(module, "Collection")
+  bind_searchable<Collection>(module, "Collection")
       .def_static("open",
                   [](const Host& host, const nb::bytes& path) {
-                    return open_collection(vs_collection_open, host.get(), path.c_str());
+                    return open_collection(host, vs_collection_open, host.get(), path.c_str());
                   })
-      .def(
-          "refresh",
-          [](const Collection& self) { return open_collection(vs_collection_refresh, self.get()); })
+      .def("refresh",
+           [](const Collection& self) {
+             return open_collection(self.host, vs_collection_refresh, self.get());
+           })
       .def("describe", describe_collection)
-      .def("search", search, "queries"_a.none(), "ids"_a, "scores"_a, "threads"_a,
-           "progress"_a.none(), "exact"_a, "ef"_a, "epsilon"_a, "oversample"_a, "allowed"_a.none(),
-           "filter"_a.none(), "where"_a.none(), "within"_a.none(), "group_by"_a.none(),
-           "excluded"_a.none(), "query_ids"_a.none(), "hits"_a.none())
       .def("find", find)
       .def("select", select_ids, "where"_a.none(), "ids"_a)
       .def("fetch", fetch, "ids"_a, "names"_a.none())

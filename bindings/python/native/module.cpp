@@ -7,8 +7,6 @@
 namespace vs::python {
 namespace {
 
-using namespace nb::literals;
-
 // ---- The host ----
 
 Host open_host(const nb::bytes& config_file, const char* config_text) {
@@ -74,7 +72,7 @@ File open_file(const Host& host, const nb::list& paths, uint32_t dimension, vs_d
   for (const nb::handle path : paths) names.push_back(nb::cast<nb::bytes>(path).c_str());
   vs_file* file = nullptr;
   Call().run(vs_file_open_shards, host.get(), names.data(), names.size(), &options, &file);
-  return {{file, vs_file_close}};
+  return {{{file, vs_file_close}}, host};
 }
 
 nb::tuple describe_file(const File& file) {
@@ -96,16 +94,8 @@ size_t fill(const Handle<Scan>& scan, const Array<int64_t>& ids, const Array<>& 
   return batch.count;
 }
 
-nb::tuple rerank(const File& file, const Queries& queries, const Array<int64_t>& ids,
-                 const Array<float>& scores, uint32_t threads, nb::handle progress,
-                 vs_metric metric, const Ids& candidates) {
-  Call call(progress);
-  return run_queries(call, queries, ids, scores, threads, vs_file_rerank, file.get(), metric,
-                     candidates.data(), candidates.shape(1));
-}
-
 void bind_file(nb::module_& module) {
-  nb::class_<File>(module, "File")
+  bind_searchable<File>(module, "File")
       .def_static("open", open_file)
       .def("describe", describe_file)
       .def("read",
@@ -113,8 +103,6 @@ void bind_file(nb::module_& module) {
              Call().run(vs_file_read, file.get(), rows.data(), rows.size(), vectors.data());
            })
       .def("scan", scan_file)
-      .def("rerank", rerank, "queries"_a, "ids"_a, "scores"_a, "threads"_a, "progress"_a.none(),
-           "metric"_a, "candidates"_a)
       .def("evict", evict<vs_file, vs_file_evict>);
 }
 
@@ -182,6 +170,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_file(module);
   bind_reader(module);
   bind_collection(module);
+  bind_search(module);
   bind_writer(module);
   bind_operations(module);
 }

@@ -1,6 +1,6 @@
 """Searching and reading a collection."""
 
-from __future__ import annotations  # or each search would evaluate those of its inner function
+from __future__ import annotations
 
 import functools
 import os
@@ -12,23 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments as check
-from . import _columns, _core, _cursor
+from . import _columns, _core
 from ._arguments import Array, Direct, DType, Ids, IdsLike, Metric, PathLike, Progress
 from ._arrow import Scan
 from ._columns import KEY, PAYLOAD, Keys
 from ._filters import Where, as_filter
 from ._handle import Handle
 from ._host import Host, native_host
-from ._results import (
-    Batch,
-    ReadCounts,
-    ReadsDirect,
-    Results,
-    RowType,
-    TableBatch,
-    pad_hits,
-    run_queries,
-)
+from ._request import Request
+from ._results import Batch, ReadsDirect, Results, RowType, TableBatch
+from ._searcher import on_executor, searcher_for
 
 _NO_IDS = np.empty(0, np.int64)
 
@@ -52,24 +45,6 @@ class CollectionInfo(ReadsDirect):
     index_bytes: int
     backend: str
     resident_bytes: int = 0
-
-
-def _with_allow_lists(
-    search: Callable[[Array, Array, Array, Ids | None], ReadCounts],
-    allow: object,
-    queries: Array,
-    ids: Array,
-    scores: Array,
-) -> ReadCounts:
-    """The library takes one list in a call, so queries that each have their own go one by one."""
-    if allow is None:
-        return search(queries, ids, scores, None)
-    lists = check.as_allow_lists(allow, len(queries))
-    if len(lists) == 1:
-        return search(queries, ids, scores, lists[0])
-    calls = zip(queries[:, None], ids[:, None], scores[:, None], lists, strict=True)
-    vectors_read, requests, bytes_read = np.sum([search(*call) for call in calls], axis=0).tolist()
-    return vectors_read, requests, bytes_read
 
 
 class Collection(Handle[_core.Collection]):
@@ -167,46 +142,134 @@ class Collection(Handle[_core.Collection]):
         """
         if threads is None and filter is not None:
             threads = 1  # more would only fight for the GIL
-        check.one_of(queries=queries, ids=ids, keys=keys)
-        if queries is None:
-            rows = self._identify(ids, keys)[..., None]  # as if each were a vector of one element
-        else:
-            rows = check.as_vectors("queries", queries)
-        if rows.ndim > 2 or (cursor is not None and rows.size != rows.shape[-1]):
-            raise ValueError("give one query with a cursor, and else one or a list of them")
-        condition = as_filter(where, params)
+        request = Request(
+            self._query_rows(queries, ids, keys),
+            k,
+            is_stored=queries is None,
+            where=where,
+            params=params,
+            within=within,
+            group_by=group_by,
+            cursor=cursor,
+            allow=allow,
+            exact=exact,
+            ef=ef,
+            epsilon=epsilon,
+            oversample=oversample,
+            threads=threads,
+        )
         names = _columns.column_names(columns)
-        earlier_ids = None if cursor is None else _cursor.decode(cursor)
-        hits: list[tuple[bytes, bytes]] | None = [] if k is None and within is not None else None
+        if request.is_capped:
+            for options, batch in request.calls:
+                _core.search(self._native, options, batch, filter, progress)
+            found = request.results()
+        else:
+            found = self._list_hits(_core.search_range, request, filter, progress)
+        return self._with_columns(found, names, payloads, request.earlier_ids)
 
-        def search(batch: Array, ids: Array, scores: Array, allowed: Ids | None) -> ReadCounts:
-            return self._native.search(
-                None if queries is None else batch,
-                ids,
-                scores,
-                check.thread_count(threads),
-                progress,
-                bool(exact),
-                -1 if ef is None else check.integer("ef", ef, 0, 2**31 - 1),
-                -1.0 if epsilon is None else float(epsilon),
-                -1.0 if oversample is None else float(oversample),
-                allowed,
-                filter,
-                condition,
-                None if within is None else float(within),
-                None if group_by is None else _columns.column_name(group_by),
-                earlier_ids,
-                batch if queries is None else None,
-                hits,
+    async def asearch(
+        self,
+        queries: ArrayLike | None = None,
+        k: int | None = None,
+        *,
+        ids: IdsLike | None = None,
+        keys: Keys | None = None,
+        where: Where | None = None,
+        params: Iterable[object] | None = None,
+        within: float | None = None,
+        group_by: str | None = None,
+        cursor: str | None = None,
+        columns: str | Iterable[str] = (),
+        payloads: bool = False,
+        allow: IdsLike | Iterable[IdsLike] | None = None,
+        exact: bool = False,
+        ef: int | None = None,
+        epsilon: float | None = None,
+        oversample: float | None = None,
+        threads: int | None = None,
+    ) -> Results:
+        """As `search`, on the running event loop. Cancelling the task cancels the search.
+
+        While it waits for the disk, the loop runs other tasks and other searches. Only a search
+        that takes a pass over the rows or the columns goes to other threads, and uses `threads`.
+        """
+        request = Request(
+            self._query_rows(queries, ids, keys),
+            k,
+            is_stored=queries is None,
+            where=where,
+            params=params,
+            within=within,
+            group_by=group_by,
+            cursor=cursor,
+            allow=allow,
+            exact=exact,
+            ef=ef,
+            epsilon=epsilon,
+            oversample=oversample,
+            threads=threads,
+        )
+        names = _columns.column_names(columns)
+        if request.is_capped:
+            for options, batch in request.calls:
+                await searcher_for(self._native).search(self._native, options, batch)
+            found = request.results()
+        else:
+            found = await on_executor(
+                functools.partial(self._list_hits, _core.search_range, request, None)
             )
+        return self._with_columns(found, names, payloads, request.earlier_ids)
 
-        run = functools.partial(_with_allow_lists, search, allow)
-        found = run_queries(rows, 10 if k is None else k, run)
-        if hits is not None:
-            worst = np.inf if self._metric == "l2" else -np.inf
-            padded = pad_hits(hits, rows.shape[:-1], worst)
-            found = Results(*padded, found.vectors_read, found.requests, found.bytes_read)
-        return self._with_columns(found, names, payloads, earlier_ids)
+    def shortlist(
+        self,
+        queries: ArrayLike,
+        k: int = 10,
+        *,
+        where: Where | None = None,
+        params: Iterable[object] | None = None,
+        within: float | None = None,
+        allow: IdsLike | Iterable[IdsLike] | None = None,
+        ef: int | None = None,
+        epsilon: float | None = None,
+        threads: int | None = None,
+    ) -> Results:
+        """The rows that may be among the k nearest, each with the best score that its code allows.
+
+        This is the first phase of `search`, and reads no vector. With it, a caller that has several
+        collections can read only the rows that may be among the k nearest of them all.
+        """
+        request = Request(
+            check.as_vectors("queries", queries),
+            k,
+            where=where,
+            params=params,
+            within=within,
+            allow=allow,
+            ef=ef,
+            epsilon=epsilon,
+            threads=threads,
+        )
+        return self._list_hits(_core.shortlist, request, None, None)
+
+    def _query_rows(
+        self, queries: ArrayLike | None, ids: IdsLike | None, keys: Keys | None
+    ) -> Array:
+        if queries is not None and ids is None and keys is None:
+            return check.as_vectors("queries", queries)
+        check.one_of(queries=queries, ids=ids, keys=keys)
+        return self._identify(ids, keys)[..., None]  # as if each were a vector of one element
+
+    def _list_hits(
+        self,
+        search: Callable[..., list[tuple[bytes, bytes]]],
+        request: Request,
+        filter: Callable[[int], object] | None,
+        progress: Progress | None,
+    ) -> Results:
+        hits = []
+        for options, batch in request.calls:
+            hits += search(self._native, options, batch, filter, progress)
+        return request.padded_results(hits, np.inf if self._metric == "l2" else -np.inf)
 
     def _with_columns(
         self, found: Results, names: list[str], payloads: bool, earlier_ids: Ids | None

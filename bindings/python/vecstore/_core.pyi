@@ -7,6 +7,8 @@ _Array = NDArray[Any]
 _Progress = Callable[[str, int, int], object] | None
 _Report = tuple[str, int, str, str, int, int]
 _Filter = tuple[str, list[object]]
+_Allows = Callable[[int], object] | None
+_Hits = list[tuple[bytes, bytes]]
 _Columns = list[tuple[str, list[Any]]]
 
 VERSION: str
@@ -25,6 +27,57 @@ def salvage(
 ) -> None: ...
 def metrics(host: Host, visit: Callable[[bytes, tuple[Any, ...]], object], /) -> None: ...
 def metrics_text(host: Host, write: Callable[[bytes], object], /) -> None: ...
+def search(
+    collection: Collection,
+    options: SearchOptions,
+    batch: QueryBatch,
+    filter: _Allows,
+    progress: _Progress,
+) -> None: ...
+def search_range(
+    collection: Collection,
+    options: SearchOptions,
+    batch: QueryBatch,
+    filter: _Allows,
+    progress: _Progress,
+) -> _Hits: ...
+def shortlist(
+    collection: Collection,
+    options: SearchOptions,
+    batch: QueryBatch,
+    filter: _Allows,
+    progress: _Progress,
+) -> _Hits: ...
+def rerank(
+    file: File, metric: int, candidates: _Array, batch: QueryBatch, progress: _Progress
+) -> None: ...
+
+class QueryBatch:
+    def __init__(self, queries: _Array | None, ids: _Array, scores: _Array, threads: int) -> None: ...
+    def counts(self) -> tuple[int, int, int]: ...
+
+class SearchOptions:
+    def __init__(
+        self,
+        exact: bool,
+        ef: int,
+        epsilon: float,
+        oversample: float,
+        where: _Filter | None,
+        within: float | None,
+        group_by: str | None,
+        excluded: _Array | None,
+        allowed: _Array | None,
+        query_ids: _Array | None,
+    ) -> None: ...
+
+class Searcher:
+    def __init__(self, host: Host, capacity: int, /) -> None: ...
+    def descriptor(self) -> int: ...
+    def search(self, collection: Collection, options: SearchOptions, batch: QueryBatch, /) -> None: ...
+    def rerank(self, file: File, metric: int, candidates: _Array, batch: QueryBatch, /) -> None: ...
+    def cancel(self, batch: QueryBatch, /) -> None: ...
+    def poll(self, report: Callable[[QueryBatch, Exception | None], object], /) -> None: ...
 
 class Timestamp:
     def __init__(self, microseconds: int, /) -> None: ...
@@ -55,16 +108,8 @@ class File:
     def describe(self) -> tuple[Any, ...]: ...
     def read(self, rows: _Array, vectors: _Array, /) -> None: ...
     def scan(self, row_bytes: int, first_row: int, count: int, /) -> Scan: ...
-    def rerank(
-        self,
-        queries: _Array,
-        ids: _Array,
-        scores: _Array,
-        threads: int,
-        progress: _Progress,
-        metric: int,
-        candidates: _Array,
-    ) -> tuple[int, int, int]: ...
+    def host(self) -> Host: ...
+    def host_address(self) -> int: ...
     def evict(self) -> int: ...
 
 class Reader:
@@ -80,26 +125,8 @@ class Collection:
     def open(host: Host, path: bytes, /) -> Collection: ...
     def refresh(self) -> Collection: ...
     def describe(self) -> tuple[Any, ...]: ...
-    def search(
-        self,
-        queries: _Array | None,
-        ids: _Array,
-        scores: _Array,
-        threads: int,
-        progress: _Progress,
-        exact: bool,
-        ef: int,
-        epsilon: float,
-        oversample: float,
-        allowed: _Array | None,
-        filter: Callable[[int], object] | None,
-        where: _Filter | None,
-        within: float | None,
-        group_by: str | None,
-        excluded: _Array | None,
-        query_ids: _Array | None,
-        hits: list[tuple[bytes, bytes]] | None,
-    ) -> tuple[int, int, int]: ...
+    def host(self) -> Host: ...
+    def host_address(self) -> int: ...
     def find(self, keys: list[str], ids: _Array, /) -> None: ...
     def select(self, where: _Filter | None, ids: _Array) -> int: ...
     def fetch(self, ids: _Array, names: list[str] | None) -> list[tuple[str, int, list[Any]]]: ...

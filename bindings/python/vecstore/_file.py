@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arguments as check
 from . import _core
-from ._arguments import Array, Direct, DType, IdsLike, Metric, PathLike, Progress
+from ._arguments import Array, Direct, DType, Ids, IdsLike, Metric, PathLike, Progress
 from ._handle import Handle
 from ._host import Host, native_host
-from ._results import Batch, ReadsDirect, Results, RowType, run_queries
+from ._request import Queries
+from ._results import Batch, ReadsDirect, Results, RowType
+from ._searcher import searcher_for
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,19 @@ class FileInfo(ReadsDirect):
     stride_bytes: int
     format: str
     backend: str
+
+
+def _rerank_arguments(
+    queries: ArrayLike, candidates: IdsLike, k: int, threads: int | None
+) -> tuple[Queries, Ids]:
+    vectors = check.as_vectors("queries", queries)
+    rows = check.as_ids("candidates", candidates, ordered=False)
+    if rows.ndim == 0 or np.atleast_2d(rows).shape[:-1] != np.atleast_2d(vectors).shape[:-1]:
+        raise ValueError(
+            f"queries has the shape {vectors.shape} and candidates {rows.shape}; "
+            "give one row of candidates for each query"
+        )
+    return Queries(vectors, k, threads), np.atleast_2d(rows)
 
 
 class VectorFile(Handle[_core.File]):
@@ -137,26 +152,18 @@ class VectorFile(Handle[_core.File]):
         A candidate of -1 is skipped, so the ids from FAISS can be passed as they are. The queries
         are shared among `threads`, by default every core.
         """
-        vectors = check.as_vectors("queries", queries)
-        rows = check.as_ids("candidates", candidates, ordered=False)
-        if rows.ndim == 0 or np.atleast_2d(rows).shape[:-1] != np.atleast_2d(vectors).shape[:-1]:
-            raise ValueError(
-                f"queries has the shape {vectors.shape} and candidates {rows.shape}; "
-                "give one row of candidates for each query"
-            )
-        return run_queries(
-            vectors,
-            k,
-            lambda batch, ids, scores: self._native.rerank(
-                batch,
-                ids,
-                scores,
-                check.thread_count(threads),
-                progress,
-                check.metric_code(metric),
-                np.atleast_2d(rows),
-            ),
-        )
+        asked, rows = _rerank_arguments(queries, candidates, k, threads)
+        _core.rerank(self._native, check.metric_code(metric), rows, asked.batch(), progress)
+        return asked.results()
+
+    async def arerank(
+        self, queries: ArrayLike, candidates: IdsLike, k: int = 10, *, metric: Metric = "l2"
+    ) -> Results:
+        """As `rerank`, on the running event loop. Cancelling the task cancels the reads."""
+        asked, rows = _rerank_arguments(queries, candidates, k, 1)
+        code = check.metric_code(metric)
+        await searcher_for(self._native).rerank(self._native, code, rows, asked.batch())
+        return asked.results()
 
     def evict(self) -> int:
         """Drops the file from the page cache, for a cold run. Returns the bytes that stayed."""

@@ -87,31 +87,6 @@ class Results:
         return _cursor.encode(np.concatenate([*pages, self.ids[self.ids >= 0]]))
 
 
-def pad_hits(
-    hits: list[tuple[bytes, bytes]], shape: tuple[int, ...], worst: float
-) -> tuple[Ids, Array]:
-    """The ids and scores of each query, in arrays as wide as the longest needs."""
-    width = max((len(found) // 8 for found, _ in hits), default=0)
-    ids = np.full((len(hits), width), -1, np.int64)
-    scores = np.full((len(hits), width), worst, np.float32)
-    for row, (found, their_scores) in enumerate(hits):
-        ids[row, : len(found) // 8] = np.frombuffer(found, np.int64)
-        scores[row, : len(found) // 8] = np.frombuffer(their_scores, np.float32)
-    return ids.reshape(*shape, width), scores.reshape(*shape, width)
-
-
-def run_queries(
-    queries: Array, k: int, run: Callable[[Array, Array, Array], ReadCounts]
-) -> Results:
-    """Has run(queries, ids, scores) fill the results."""
-    k = integer("k", k, 1, _core.MAX_K)
-    shape = (*queries.shape[:-1], k)
-    ids, scores = np.empty(shape, np.int64), np.empty(shape, np.float32)
-    if queries.ndim == 1:
-        return Results(ids, scores, *run(queries[None], ids[None], scores[None]))
-    return Results(ids, scores, *run(queries, ids, scores))
-
-
 @dataclass(frozen=True)
 class RowType:
     """The rows of one file or collection."""

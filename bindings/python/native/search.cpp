@@ -1,0 +1,232 @@
+// Searching and reranking, at once or on a searcher.
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+#include "bindings.hpp"
+#include "values.hpp"
+
+namespace vs::python {
+namespace {
+
+using namespace nb::literals;
+
+// Queries, and the arrays for their results. Without `queries` they are stored rows.
+struct QueryBatch {
+  QueryBatch(Queries given, Array<int64_t> found_ids, Array<float> found_scores, uint32_t threads)
+      : queries(std::move(given)), ids(std::move(found_ids)), scores(std::move(found_scores)) {
+    if (queries.is_valid()) {
+      view.dimension = static_cast<uint32_t>(queries.shape(1));
+      view.queries = queries.data();
+    }
+    view.query_count = ids.shape(0);
+    view.k = static_cast<uint32_t>(ids.shape(1));
+    view.threads = threads;
+    view.ids = ids.data();
+    view.scores = scores.data();
+  }
+
+  vs_query_batch* reporting_to(Call& call) {
+    view.progress = Call::on_progress;
+    view.progress_context = &call;
+    return &view;
+  }
+
+  Queries queries;
+  Array<int64_t> ids;
+  Array<float> scores;
+  vs_query_batch view = defaults(vs_query_batch_init);
+};
+
+// With all that they point to.
+struct SearchOptions {
+  SearchOptions(bool exact, int32_t ef, float epsilon, float oversample, nb::handle where,
+                nb::handle within, nb::handle group_by, Ids excluded_ids, Ids allowed_ids,
+                Ids stored_ids)
+      : condition(where),
+        group(nb::borrow(group_by)),
+        excluded(std::move(excluded_ids)),
+        allowed(std::move(allowed_ids)),
+        stored(std::move(stored_ids)) {
+    view.exact = exact ? 1 : 0;
+    view.ef = ef;
+    view.epsilon = epsilon;
+    view.oversample = oversample;
+    view.where = condition.get();
+    if (!within.is_none()) view.within = &threshold.emplace(nb::cast<float>(within));
+    if (!group.is_none()) view.group_by = text_of(group).data;
+    if (excluded.is_valid()) {
+      view.excluded_ids = excluded.data();
+      view.excluded_count = excluded.size();
+    }
+    if (allowed.is_valid()) {
+      view.allowed_ids = allowed.data();
+      view.allowed_count = static_cast<int64_t>(allowed.size());
+    }
+    if (stored.is_valid()) view.query_ids = stored.data();
+  }
+
+  Where condition;
+  std::optional<float> threshold;
+  nb::object group;
+  Ids excluded;
+  Ids allowed;
+  Ids stored;
+  vs_search_options view = defaults(vs_search_options_init);
+};
+
+// One blocking search, whose callbacks go to Python.
+struct SearchCall : Call {
+  SearchCall(const SearchOptions& given, nb::handle allows, nb::handle progress)
+      : Call(progress), options(given.view), filter(allows) {
+    options.filter = filter.is_none() ? nullptr : on_row;
+    options.filter_context = this;
+  }
+
+  static int32_t on_row(void* context, int64_t id) {
+    SearchCall& self = *static_cast<SearchCall*>(context);
+    int truth = 0;
+    self.with_gil([&] {
+      truth = PyObject_IsTrue(self.filter(id).ptr());
+      if (truth < 0) throw nb::python_error();
+    });
+    return truth > 0 ? 1 : 0;
+  }
+
+  static int32_t on_hits(void* context, uint64_t /*query*/, const int64_t* ids, const float* scores,
+                         uint64_t count) {
+    SearchCall& self = *static_cast<SearchCall*>(context);
+    return self.with_gil([&] {
+      nb::borrow<nb::list>(self.hits).append(nb::make_tuple(
+          nb::bytes(ids, count * sizeof *ids), nb::bytes(scores, count * sizeof *scores)));
+    });
+  }
+
+  vs_search_options options;
+  nb::handle filter;
+  nb::handle hits;
+};
+
+void search(const Collection& collection, const SearchOptions& options, QueryBatch& batch,
+            nb::handle filter, nb::handle progress) {
+  SearchCall call(options, filter, progress);
+  call.run(vs_collection_search, collection.get(), &call.options, batch.reporting_to(call));
+}
+
+// Gives the ids and the scores of each query, as bytes.
+template <auto kSearch>
+nb::list list_hits(const Collection& collection, const SearchOptions& options, QueryBatch& batch,
+                   nb::handle filter, nb::handle progress) {
+  nb::list hits;
+  SearchCall call(options, filter, progress);
+  call.hits = hits;
+  call.run(kSearch, collection.get(), &call.options, batch.reporting_to(call), SearchCall::on_hits,
+           &call);
+  return hits;
+}
+
+void rerank(const File& file, vs_metric metric, const Ids& candidates, QueryBatch& batch,
+            nb::handle progress) {
+  Call call(progress);
+  call.run(vs_file_rerank, file.get(), metric, candidates.data(), candidates.shape(1),
+           batch.reporting_to(call));
+}
+
+// A search goes by its batch.
+class Searcher {
+ public:
+  Searcher(Host host, uint32_t capacity) : host_(std::move(host)) {
+    vs_searcher* opened = nullptr;
+    Call().run(vs_searcher_open, host_.get(), capacity, &opened);
+    const auto close = [](vs_searcher* doomed) { without_gil([&] { vs_searcher_close(doomed); }); };
+    searcher_ = process_bound(opened, close);
+  }
+
+  int descriptor() const { return vs_searcher_descriptor(searcher_.get()); }
+
+  void search(const Collection& collection, nb::handle options, nb::handle batch) {
+    submit(batch, options, vs_searcher_search, collection.get(),
+           &nb::cast<const SearchOptions&>(options).view);
+  }
+
+  void rerank(const File& file, vs_metric metric, nb::handle candidates, nb::handle batch) {
+    const auto rows = nb::cast<Ids>(candidates, false);
+    submit(batch, candidates, vs_searcher_rerank, file.get(), metric, rows.data(), rows.shape(1));
+  }
+
+  void cancel(nb::handle batch) { Call().run(vs_searcher_cancel, searcher_.get(), tag_of(batch)); }
+
+  // Calls report(batch, exception or None) for the searches that have ended.
+  void poll(nb::handle report) {
+    std::array<vs_completion, 32> completions{};
+    uint32_t count = 0;
+    vs_error error;
+    vs_status status = VS_OK;
+    without_gil([&] {
+      status = vs_searcher_poll(searcher_.get(), 0, completions.data(), completions.size(), &count,
+                                &error);
+    });
+    if (status != VS_OK) Call::raise(error);
+    for (const vs_completion& ended : std::span(completions.data(), count)) {
+      report(in_flight_.extract(ended.tag).mapped().first,
+             ended.error == nullptr ? nb::none() : Call::exception_for(*ended.error));
+    }
+    Log::deliver();
+  }
+
+ private:
+  static uint64_t tag_of(nb::handle batch) { return reinterpret_cast<uintptr_t>(batch.ptr()); }
+
+  template <class Function, class... Arguments>
+  void submit(nb::handle batch, nb::handle kept, Function function, Arguments... arguments) {
+    vs_query_batch* view = &nb::cast<QueryBatch&>(batch).view;
+    const auto place = in_flight_.try_emplace(tag_of(batch), nb::borrow(batch), nb::borrow(kept));
+    vs_error error;
+    if (function(searcher_.get(), arguments..., view, tag_of(batch), -1, &error) == VS_OK) return;
+    in_flight_.erase(place.first);
+    Call::raise(error);
+  }
+
+  Host host_;
+  std::unordered_map<uint64_t, std::pair<nb::object, nb::object>> in_flight_;
+  std::shared_ptr<vs_searcher> searcher_;  // last, so that it is closed first
+};
+
+}  // namespace
+
+void bind_search(nb::module_& module) {
+  nb::class_<QueryBatch>(module, "QueryBatch")
+      .def(nb::init<Queries, Array<int64_t>, Array<float>, uint32_t>(), "queries"_a.none(), "ids"_a,
+           "scores"_a, "threads"_a)
+      .def("counts", [](const QueryBatch& self) {
+        return nb::make_tuple(self.view.vectors_read, self.view.requests, self.view.bytes_read);
+      });
+  nb::class_<SearchOptions>(module, "SearchOptions")
+      .def(nb::init<bool, int32_t, float, float, nb::handle, nb::handle, nb::handle, Ids, Ids,
+                    Ids>(),
+           "exact"_a, "ef"_a, "epsilon"_a, "oversample"_a, "where"_a.none(), "within"_a.none(),
+           "group_by"_a.none(), "excluded"_a.none(), "allowed"_a.none(), "query_ids"_a.none());
+
+  const auto define = [&](const char* name, auto function) {
+    module.def(name, function, "collection"_a, "options"_a, "batch"_a, "filter"_a.none(),
+               "progress"_a.none());
+  };
+  define("search", search);
+  define("search_range", list_hits<vs_collection_search_range>);
+  define("shortlist", list_hits<vs_collection_shortlist>);
+  module.def("rerank", rerank, "file"_a, "metric"_a, "candidates"_a, "batch"_a,
+             "progress"_a.none());
+
+  nb::class_<Searcher>(module, "Searcher")
+      .def(nb::init<Host, uint32_t>())
+      .def("descriptor", &Searcher::descriptor)
+      .def("search", &Searcher::search)
+      .def("rerank", &Searcher::rerank)
+      .def("cancel", &Searcher::cancel)
+      .def("poll", &Searcher::poll);
+}
+
+}  // namespace vs::python
