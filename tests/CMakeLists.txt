@@ -16,6 +16,8 @@ target_precompile_headers(test_support PRIVATE
 add_library(test_allocation OBJECT support/allocation.cpp)
 target_include_directories(test_allocation PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
+add_custom_target(concurrent_tests)  # all that ThreadSanitizer has to build
+
 # vecstore_add_test(<name> SOURCES ... [LIBRARIES ...] [DEPENDS ...])
 # A GoogleTest program. Suites with "Concurrent" in their name also run under ThreadSanitizer.
 function(vecstore_add_test name)
@@ -29,6 +31,12 @@ function(vecstore_add_test name)
   if(arg_DEPENDS)
     add_dependencies(${name} ${arg_DEPENDS})
   endif()
+  foreach(source IN LISTS arg_SOURCES)
+    file(STRINGS ${source} concurrent REGEX Concurrent LIMIT_COUNT 1)
+    if(NOT concurrent STREQUAL "")
+      add_dependencies(concurrent_tests ${name})
+    endif()
+  endforeach()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 300)
 endfunction()

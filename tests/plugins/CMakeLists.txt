@@ -20,7 +20,12 @@ set_target_properties(vecstore_faulty PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 configure_file(faulty.toml faulty.toml COPYONLY)
 
+# No Concurrent suite runs the command, which is slow to compile.
+if(NOT VECSTORE_SANITIZE STREQUAL thread)
+  set(command vecstore_cli)
+endif()
+
 vecstore_add_test(plugins_test
   SOURCES backend_test.cpp check_plugin_test.cpp host_test.cpp variants.cpp
   LIBRARIES test_seam vecstore vecstore_check_plugin
-  DEPENDS ${backends} vecstore_faulty vecstore_cli)
+  DEPENDS ${backends} vecstore_faulty ${command})
