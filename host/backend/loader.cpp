@@ -72,7 +72,7 @@ boost::dll::shared_library open_object(const PluginManifest& manifest) {
     return boost::dll::shared_library(manifest.object_path, flags);
   } catch (const std::system_error& error) {
     // Boost puts the loader's words between its own and an errno that it makes up.
-    constexpr std::string_view kOpening = "(dlerror: ";
+    constexpr std::string_view kOpening = "(dlerror system message: ";
     std::string_view cause = error.what();
     if (const size_t start = cause.find(kOpening); start != std::string_view::npos) {
       cause = cause.substr(0, cause.rfind(')')).substr(start + kOpening.size());

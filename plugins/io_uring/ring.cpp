@@ -120,7 +120,10 @@ void Ring::check_setup(int result) {
 
 const char* loaded_liburing_version() {
   static const VersionText version = [] {
-    void* library = dlopen("liburing.so.2", RTLD_NOW | RTLD_NOLOAD);
+    // Not by its name, which is another in a wheel.
+    Dl_info linked{};
+    if (dladdr(reinterpret_cast<void*>(io_uring_free_probe), &linked) == 0) return VersionText{};
+    void* library = dlopen(linked.dli_fname, RTLD_NOW | RTLD_NOLOAD);
     if (library == nullptr) return VersionText{};
     const VersionText text = version_of(library);
     dlclose(library);

@@ -23,6 +23,14 @@
 #include "common/store.hpp"
 #include "mmap/residency.hpp"
 
+// The headers of a portable build are older than these calls, which have one number everywhere.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_process_madvise
+#define SYS_process_madvise 440
+#endif
+
 namespace vs::plugin {
 namespace {
 

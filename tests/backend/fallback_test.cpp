@@ -223,7 +223,9 @@ TEST_F(Fallback, PluginFromAFutureAbi) {
 TEST_F(Fallback, PluginLacksItsLibrary) {
   edit("libvecstore_io_uring.so", "liburing.so.2", "libabsent.so2");
   in_child([&] {
-    expect_skipped("io_uring", {"libabsent.so2: cannot open shared object", "install liburing"},
+    expect_skipped("io_uring",
+                   {"cannot be loaded: libabsent.so2: cannot open shared object file: "
+                    "No such file or directory; install liburing"},
                    "libaio");
   });
 }
