@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <cstddef>
 
 #include "base/error.hpp"
 #include "base/pages.hpp"
@@ -41,21 +42,39 @@ File reopen_direct(const File& file) {
   return File::open(cat("/proc/self/fd/", file.descriptor()), kFlags);
 }
 
+// STATX_DIOALIGN (Linux 6.1), STATX_DIO_READ_ALIGN (6.14) and their fields of struct statx. The
+// headers of the build may be older than the kernel that runs it.
+constexpr uint32_t kStatxAlignment = 0x2000;
+constexpr uint32_t kStatxReadAlignment = 0x20000;
+struct StatxAlignments {
+  uint32_t mask;
+  std::byte before[148];
+  uint32_t memory;
+  uint32_t offset;
+  std::byte between[20];
+  uint32_t read_offset;
+  std::byte after[72];
+};
+#ifdef STATX_DIOALIGN
+static_assert(kStatxAlignment == STATX_DIOALIGN &&
+              offsetof(StatxAlignments, memory) == offsetof(struct statx, stx_dio_mem_align) &&
+              offsetof(StatxAlignments, offset) == offsetof(struct statx, stx_dio_offset_align));
+#endif
+
 // Sets the state and the alignment, which is 0 if the file system would buffer the reads.
 void ask_alignment(DirectFile& direct) {
   direct.state = VS_DIRECT_KEPT;
   direct.alignment = static_cast<uint32_t>(page_bytes());
-#ifdef STATX_DIOALIGN
   struct statx status {};
-  if (statx(direct.file.descriptor(), "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) == 0 &&
-      (status.stx_mask & STATX_DIOALIGN) != 0) {
-    direct.state = VS_DIRECT_CONFIRMED;
-    direct.alignment = status.stx_dio_offset_align == 0
-                           ? 0
-                           : std::bit_ceil(std::max(
-                                 {status.stx_dio_offset_align, status.stx_dio_mem_align, 512U}));
-  }
-#endif
+  constexpr uint32_t kBoth = kStatxAlignment | kStatxReadAlignment;
+  if (statx(direct.file.descriptor(), "", AT_EMPTY_PATH, kBoth, &status) != 0) return;
+  const auto told = std::bit_cast<StatxAlignments>(status);
+  if ((told.mask & kStatxAlignment) == 0) return;
+  // XFS writes a reflinked file in whole blocks, but reads it in sectors.
+  const bool reads_differ = (told.mask & kStatxReadAlignment) != 0 && told.read_offset != 0;
+  const uint32_t offset = reads_differ ? told.read_offset : told.offset;
+  direct.state = VS_DIRECT_CONFIRMED;
+  direct.alignment = offset == 0 ? 0 : std::bit_ceil(std::max({offset, told.memory, 512U}));
 }
 
 }  // namespace
