@@ -56,7 +56,7 @@ ServedFile::ServedFile(Backends& backends, File file)
 ServedFile::ServedFile(Backends& backends, File file, FileRole role, uint64_t data_set_bytes)
     : ServedFile(backends, std::move(file)) {
   if (wants_direct(role, std::max(data_set_bytes, file_bytes_))) try_direct();
-  order_ = backends_.order(bool(direct_.file), role == FileRole::kSegment);
+  order_ = backends_.order(bool(direct_.file), role == FileRole::kSegment && !file_.is_remote());
   current_ = select(0).release();
   backends_.environment().log(VS_LOG_INFO, file_.path(), ": served by ",
                               attachment().backend.name(),

@@ -40,6 +40,8 @@ std::string_view hint_for(int os_errno) {
       return "; close other files or raise `ulimit -n`";
     case ENOMEM:
       return "; free some memory or raise `ulimit -v`";
+    case ESTALE:
+      return "; another machine has removed it, as a merge does: open or refresh it again";
     case EIO:
       return "; check the device and the kernel's log";
     default:

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
@@ -25,6 +27,15 @@ uint64_t File::size_bytes() const {
   struct stat status {};
   if (fstat(descriptor_, &status) != 0) fail_errno(errno, "find its size", path_);
   return static_cast<uint64_t>(status.st_size);
+}
+
+bool File::is_remote() const {
+  // NFS, CIFS, SMB2, Ceph, Lustre, AFS, 9P, and FUSE, which may be anything.
+  constexpr uint32_t kMagicNumbers[] = {0x6969,     0xFF534D42, 0xFE534D42, 0x00C36400,
+                                        0x0BD00BD0, 0x6B414653, 0x01021997, 0x65735546};
+  struct statfs system {};
+  return fstatfs(descriptor_, &system) == 0 &&
+         std::ranges::count(kMagicNumbers, static_cast<uint32_t>(system.f_type)) > 0;
 }
 
 void File::read_at(uint64_t offset_bytes, std::span<std::byte> target) const {

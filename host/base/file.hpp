@@ -31,6 +31,8 @@ class File {
   const std::string& path() const { return path_; }
 
   uint64_t size_bytes() const;
+  // Whether it is on a network file system, where being open does not keep it from being removed.
+  bool is_remote() const;
   // Fills `target`. A file that ends too early is VS_CORRUPT.
   void read_at(uint64_t offset_bytes, std::span<std::byte> target) const;
   void write_at(uint64_t offset_bytes, std::span<const std::byte> source) const;

@@ -47,6 +47,7 @@ class IndexFile {
   const std::string& path() const { return file_.path(); }
   const IndexHeader& header() const { return header_; }
   uint64_t size_bytes() const;
+  bool is_remote() const { return file_.is_remote(); }
   uint64_t offset_bytes(IndexPart part) const;
 
   // Reads or maps a range of a part, by default all of it, and checks it.

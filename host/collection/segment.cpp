@@ -16,9 +16,10 @@ namespace vs::collection {
 namespace {
 
 // Only where the settings allow mappings, with their risk of SIGBUS.
-bool pages_tables(const Segment::Opening& opening) {
+bool pages_tables(const Segment::Opening& opening, const IndexFile& file) {
   const std::vector<std::string>& order = opening.host->settings().backend.order;
-  return !opening.loads_codes && (order.empty() || std::ranges::count(order, "mmap") > 0);
+  if (opening.loads_codes) return false;
+  return order.empty() ? !file.is_remote() : std::ranges::count(order, "mmap") > 0;
 }
 
 }  // namespace
@@ -36,7 +37,7 @@ Segment::Segment(const Opening& opening, const SegmentIdentity& identity,
       header_(index_file.header()),
       payloads_(open_payloads()),
       columns_(open_columns()),
-      pages_tables_(pages_tables(opening)),
+      pages_tables_(pages_tables(opening, index_file)),
       table_memory_(index_file.load(IndexPart::kTables,
                                     pages_tables_ || opening.host->settings().index.map,
                                     opening.host->executor())),
