@@ -15,6 +15,13 @@ uint32_t worth_waiting_for(uint32_t in_flight) {
   return std::min(in_flight, std::clamp(in_flight / 2, 8U, 48U));
 }
 
+// Unlike a std::thread::id, it is never used again.
+uint64_t thread_serial() {
+  static std::atomic<uint64_t> count = 0;
+  thread_local const uint64_t serial = ++count;
+  return serial;
+}
+
 }  // namespace
 
 std::optional<Ticket> Pipeline::stage(const ByteRange& range) {
@@ -99,7 +106,7 @@ Queue* Pipeline::queue_for(const ServedFile& file, const Attachment*& attachment
       Queue* queue = store.take_queue(priority_);
       if (queue == nullptr) return nullptr;
       queue->use_event(event_);
-      lanes_.push_back({&store, queue});
+      lanes_.push_back({&store, queue, thread_serial()});
       return queue;
     } catch (const Error& error) {
       const uint32_t open_queues = store.open_queue_count();
@@ -121,6 +128,7 @@ void Pipeline::submit() {
   measured_file_ = nullptr;
   // Backwards, because a failure removes its lane.
   for (size_t lane = lanes_.size(); lane-- > 0;) {
+    if (lanes_[lane].thread != thread_serial()) lanes_[lane].thread = Lane::kSeveralThreads;
     Queue& queue = *lanes_[lane].queue;
     if (const int status = queue.submit(environment_.counters)) {
       abort_queue(queue, "start reads", status);
@@ -209,7 +217,7 @@ void Pipeline::read_here(Read& read, ReadTarget target) {
 // If the host cannot read the bytes either, the file is to blame and the backend stays.
 void Pipeline::check_failed_read(Read& read, int status) {
   read.status = status;
-  if (!environment_.settings.backend.fallback) return;
+  if (!environment_.settings.backend.fallback || status == ESTALE) return;
   const ServedFile& file = *read.range.file;
   read_here(read, file.plainest_target());
   if (read.status == 0) {
@@ -219,9 +227,12 @@ void Pipeline::check_failed_read(Read& read, int status) {
 
 void Pipeline::abort_queue(Queue& queue, const char* action, int status) {
   queue.close();
-  const std::string cause = cat("cannot ", action, ": ", describe_errno(status));
-  for (const Read& read : reads_) {
-    if (read.queue == &queue) read.range.file->fall_back(*read.attachment, cause, status);
+  // A backend need not serve a queue that has moved to another thread with reads in flight.
+  if (std::ranges::find(lanes_, &queue, &Lane::queue)->thread != Lane::kSeveralThreads) {
+    const std::string cause = cat("cannot ", action, ": ", describe_errno(status));
+    for (const Read& read : reads_) {
+      if (read.queue == &queue) read.range.file->fall_back(*read.attachment, cause, status);
+    }
   }
   reread(queue);
   drop_lane(queue);

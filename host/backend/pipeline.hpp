@@ -85,8 +85,11 @@ class Pipeline {
   };
 
   struct Lane {
+    static constexpr uint64_t kSeveralThreads = 0;
+
     Store* store;
     Queue* queue;
+    uint64_t thread;  // that has used the queue since it was taken
   };
 
   [[noreturn]] static void raise(const Read& read);

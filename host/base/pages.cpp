@@ -33,6 +33,11 @@ Pages Pages::map_file(int descriptor, size_t bytes, std::string_view path) {
   return pages;
 }
 
+void Pages::leak() {
+  madvise(data(), size(), MADV_DONTNEED);
+  bytes_ = {};
+}
+
 Pages::~Pages() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }

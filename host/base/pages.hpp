@@ -38,8 +38,8 @@ class Pages {
     return reinterpret_cast<T*>(data());
   }
 
-  // Keeps the memory for ever, because the kernel may still write to it.
-  void leak() { bytes_ = {}; }
+  // Keeps the addresses for ever, because the kernel may still write to them.
+  void leak();
 
  private:
   std::span<std::byte> bytes_;

@@ -95,6 +95,11 @@ int32_t queue_destroy(vs_store_queue* queue) {
   return failure;
 }
 
+void queue_abandon(vs_store_queue* queue) {
+  queue->abandon();
+  delete queue;
+}
+
 int32_t submit(vs_store_queue* queue, const vs_store_request* requests, uint32_t count,
                uint32_t stride, uint32_t* accepted) {
   return queue->submit(requests, count, stride, *accepted);
@@ -130,7 +135,7 @@ const void* capability(const char* name, uint32_t revision) {
       .probe = probe,
       .queue_create = queue_create,
       .queue_destroy = queue_destroy,
-      .queue_abandon = [](vs_store_queue* queue) { delete queue; },
+      .queue_abandon = queue_abandon,
       .submit = submit,
       .reap = reap,
       .advise = advise,

@@ -31,7 +31,7 @@ struct vs_store_queue {
   vs_store_queue(vs_store& store, uint32_t depth, std::span<std::byte> arena);
   vs_store_queue(const vs_store_queue&) = delete;
   vs_store_queue& operator=(const vs_store_queue&) = delete;
-  // Also abandons the queue in a forked child, so it frees and does nothing more.
+  // Also runs in a forked child, so it frees and does nothing more.
   virtual ~vs_store_queue();
 
   // These four are submit, reap, notify and the waiting half of queue_destroy, as in plugin.h.
@@ -41,6 +41,8 @@ struct vs_store_queue {
            uint32_t stride, uint32_t& count) noexcept;
   int notify(int event_descriptor) noexcept;
   virtual int drain() noexcept = 0;
+  // Takes the place of drain in a forked child.
+  virtual void abandon() noexcept {}
 
  protected:
   // Takes on all of `reads`. After a transient failure, collect has to start what is left.

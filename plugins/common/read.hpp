@@ -27,8 +27,9 @@ struct Read {
   bool settle(int64_t result) {
     if (result < 0) {
       const int os_errno = static_cast<int>(-result);
-      // io_uring cancels the reads of a thread that exits.
-      if ((is_transient(os_errno) || os_errno == ECANCELED) && ++setbacks <= kMaxSetbacks) {
+      // io_uring fails the reads of a thread that has exited, with either of these.
+      const bool is_orphan = os_errno == ECANCELED || os_errno == EFAULT;
+      if ((is_transient(os_errno) || is_orphan) && ++setbacks <= kMaxSetbacks) {
         ++retries;
         return false;
       }

@@ -1,21 +1,18 @@
-// io_uring: one ring for each queue, reading into the queue's registered arena.
+// io_uring: while a queue has reads in flight, it borrows a ring that is bound to its thread.
 
 #include <liburing.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <memory>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "common/queue.hpp"
 #include "common/store.hpp"
-#include "io_uring/ring.hpp"
+#include "io_uring/ring_pool.hpp"
 
 namespace vs::plugin {
 namespace {
@@ -23,64 +20,26 @@ namespace {
 constexpr int64_t kDrainTimeoutUs = 60'000'000;
 constexpr useconds_t kDrainPauseUs = 100;
 
-// Rings count against the same limit as registered buffers, and matter more: leave them half.
-uint64_t pinning_budget_bytes() {
-  rlimit limit{};
-  if (geteuid() == 0 || getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return UINT64_MAX;
-  return limit.rlim_cur / 2;
-}
-
 class Store final : public vs_store {
  public:
   explicit Store(const vs_store_setup& setup)
-      : vs_store(setup), register_buffers_(Options(setup).flag("register_buffers", true)) {
-    if (!Options(setup).flag("sqpoll", false)) return;
-    try {
-      poller_.emplace(counters, 1, Ring::Polled{});
-    } catch (const Refusal& refusal) {
-      warn_of_no_polling(refusal);
-    }
-  }
+      : vs_store(setup),
+        registers_buffers(Options(setup).flag("register_buffers", true)),
+        rings(*this, Options(setup).flag("sqpoll", false)) {}
 
   std::unique_ptr<vs_store_queue> make_queue(uint32_t depth, std::span<std::byte> arena) override;
 
-  std::unique_ptr<Ring> make_ring(uint32_t depth) {
-    try {
-      if (poller_) return std::make_unique<Ring>(counters, depth, Ring::Polled{&*poller_});
-    } catch (const Refusal& refusal) {
-      warn_of_no_polling(refusal);
-    }
-    return std::make_unique<Ring>(counters, depth);
+  void tell_of_plain_buffers() {
+    if (told_of_plain_buffers_.exchange(true)) return;
+    log(VS_PLUGIN_LOG_INFO,
+        "a queue's memory cannot be registered, so its reads cost a little more CPU; raise "
+        "ulimit -l");
   }
 
-  // Returns how many bytes it registered: all or none.
-  uint64_t pin(Ring& ring, std::span<std::byte> arena) {
-    if (!register_buffers_ || !ring.can_pin_memory()) return 0;
-    const iovec buffer{arena.data(), arena.size()};
-    if ((pinned_bytes_ += arena.size()) <= pinning_budget_bytes() &&
-        io_uring_register_buffers(ring.get(), &buffer, 1) == 0) {
-      return arena.size();
-    }
-    unpin(arena.size());
-    if (!told_of_plain_buffers_.exchange(true)) {
-      log(VS_PLUGIN_LOG_INFO,
-          "a queue's memory cannot be registered, so its reads cost a little more CPU; raise "
-          "ulimit -l");
-    }
-    return 0;
-  }
-
-  void unpin(uint64_t bytes) { pinned_bytes_ -= bytes; }
+  const bool registers_buffers;
+  RingPool rings;
 
  private:
-  void warn_of_no_polling(const Refusal& refusal) const {
-    const std::string message = std::string("going on without sqpoll: ") + refusal.what();
-    log(VS_PLUGIN_LOG_WARNING, message.c_str());
-  }
-
-  const bool register_buffers_;
-  std::optional<Ring> poller_;  // takes no reads; owns the polling thread that all rings share
-  std::atomic<uint64_t> pinned_bytes_ = 0;
   std::atomic<bool> told_of_plain_buffers_ = false;
 };
 
@@ -89,39 +48,43 @@ class Queue final : public vs_store_queue {
   Queue(Store& store, uint32_t depth, std::span<std::byte> arena)
       : vs_store_queue(store, depth, arena),
         store_(store),
+        arena_(arena),
         entries_(depth),
-        ring_(store.make_ring(depth)),
-        pinned_bytes_(depth > 1 ? store.pin(*ring_, arena) : 0) {}  // not worth it for a probe
-  ~Queue() override { store_.unpin(pinned_bytes_); }
+        unbound_(store.rings.take_unbound(depth)) {}
 
-  // Closing a ring does not wait for its reads. This waits without io_uring_enter, which may be
-  // the very call that has failed.
   int drain() noexcept override {
-    // Entries that the kernel has not taken end with the ring, unless a thread polls for them.
-    if (ring_->polled() && io_uring_sq_ready(ring()) > 0) {
-      if (const int failure = enter(0)) return failure;
-    }
-    const uint32_t never_started = ring_->polled() ? 0 : io_uring_sq_ready(ring());
-    Deadline deadline(kDrainTimeoutUs);
-    while (true) {
-      const auto discarded = static_cast<uint32_t>(peek().size());
-      io_uring_cq_advance(ring(), discarded);
-      in_ring_ -= discarded;
-      if (in_ring_ == never_started) return 0;
-      if (deadline.passed()) return ETIMEDOUT;
-      if (wait_for_any(deadline) != 0) usleep(kDrainPauseUs);
-    }
+    const int failure = in_ring_ > 0 ? discard_reads() : 0;
+    if (in_ring_ > 0) store_.rings.close_ring(*slot_);
+    release_ring();
+    unbound_.give_back();
+    return failure;
   }
+
+  void abandon() noexcept override { store_.rings.abandon(); }
 
  private:
   io_uring* ring() { return ring_->get(); }
 
   int start(std::span<Read* const> reads) noexcept override {
+    if (ring_ == nullptr) borrow_ring();
     ring_->mute();
+    if (store_.registers_buffers && !ring_->registered().offer(arena_, reads.size())) {
+      store_.tell_of_plain_buffers();
+    }
     for (Read* read : reads) prepare(*read);
     int failure = enter(0);
     while (failure == 0 && unsubmitted()) failure = enter(0);
     return failure;
+  }
+
+  void borrow_ring() {
+    slot_ = store_.rings.take_bound(static_cast<uint32_t>(entries_.size()), slot_);
+    if (slot_ == nullptr) slot_ = &unbound_;
+    ring_ = slot_->ring();
+  }
+
+  void release_ring() {
+    if (std::exchange(ring_, nullptr) != nullptr && slot_ != &unbound_) slot_->give_back();
   }
 
   int collect(uint32_t wanted, Deadline& deadline) noexcept override {
@@ -133,7 +96,36 @@ class Queue final : public vs_store_queue {
       failure = wait_for_any(deadline);
     }
     harvest();
+    // A call posts only some twenty of the completions that a bound ring has deferred.
+    while (failure == 0 && in_ring_ > 0 && has_deferred_work()) {
+      failure = enter(0);
+      if (harvest() == 0) break;
+    }
+    if (in_ring_ == 0) release_ring();
     return failure;
+  }
+
+  // Closing a ring does not wait for its reads. This waits without submitting, which may be the
+  // very thing that has failed.
+  int discard_reads() {
+    // Entries that the kernel has not taken end with the ring, unless a thread polls for them.
+    if (ring_->polled() && io_uring_sq_ready(ring()) > 0) {
+      if (const int failure = enter(0)) return failure;
+    }
+    ring_->mute();
+    const uint32_t never_started = ring_->polled() ? 0 : io_uring_sq_ready(ring());
+    Deadline deadline(kDrainTimeoutUs);
+    while (true) {
+      const auto discarded = static_cast<uint32_t>(peek().size());
+      io_uring_cq_advance(ring(), discarded);
+      in_ring_ -= discarded;
+      if (in_ring_ == never_started) return 0;
+      if (deadline.passed()) return ETIMEDOUT;
+      const int failure = wait_for_any(deadline);
+      // Nothing but that call, on the ring's own thread, brings the completions of a bound ring.
+      if (failure != 0 && !is_transient(failure) && ring_->bound()) return failure;
+      if (failure != 0) usleep(kDrainPauseUs);
+    }
   }
 
   bool arm() noexcept override {
@@ -146,7 +138,7 @@ class Queue final : public vs_store_queue {
 
   void prepare(Read& read) {
     io_uring_sqe* entry = io_uring_get_sqe(ring());  // the ring has room for the queue's depth
-    if (pinned_bytes_ != 0) {
+    if (ring_->registered().holds(arena_)) {
       io_uring_prep_read_fixed(entry, read.file->descriptor, read.rest(), read.rest_bytes(),
                                read.rest_offset(), 0);
     } else {
@@ -159,11 +151,15 @@ class Queue final : public vs_store_queue {
 
   bool unsubmitted() { return !ring_->polled() && io_uring_sq_ready(ring()) > 0; }
 
+  bool has_deferred_work() {
+    return (IO_URING_READ_ONCE(*ring()->sq.kflags) & IORING_SQ_TASKRUN) != 0;
+  }
+
   // Submits what is prepared and waits for `wanted` completions, in at most one system call.
   int enter(uint32_t wanted) {
     const bool submitting = unsubmitted();
     const bool kernel_asks =
-        (IO_URING_READ_ONCE(*ring()->sq.kflags) & IORING_SQ_TASKRUN) != 0 ||
+        has_deferred_work() ||
         ((IO_URING_READ_ONCE(*ring()->sq.kflags) & IORING_SQ_NEED_WAKEUP) != 0 &&
          io_uring_sq_ready(ring()) > 0);
     if (submitting || wanted > 0 || kernel_asks) {
@@ -176,11 +172,18 @@ class Queue final : public vs_store_queue {
     return submitting && result == 0 ? EAGAIN : 0;
   }
 
-  // io_uring_enter takes a timeout only from Linux 5.11.
+  // io_uring_enter takes a timeout only from Linux 5.11, and deferred work does not end a poll.
   int wait_for_any(Deadline& deadline) {
     if (io_uring_cq_ready(ring()) > 0) return 0;
-    pollfd readable{.fd = ring()->ring_fd, .events = POLLIN};
     count_system_calls();
+    if (ring_->bound()) {
+      const timespec& left = *deadline.remaining();
+      __kernel_timespec timeout{left.tv_sec, left.tv_nsec};
+      io_uring_cqe* first = nullptr;
+      const int result = io_uring_wait_cqe_timeout(ring(), &first, &timeout);
+      return result == -ETIME ? 0 : -result;
+    }
+    pollfd readable{.fd = ring()->ring_fd, .events = POLLIN};
     return ppoll(&readable, 1, deadline.remaining(), nullptr) < 0 ? errno : 0;
   }
 
@@ -209,10 +212,12 @@ class Queue final : public vs_store_queue {
   }
 
   Store& store_;
+  const Arena arena_;
   std::vector<io_uring_cqe*> entries_;
-  std::unique_ptr<Ring> ring_;
-  uint64_t pinned_bytes_;
-  uint32_t in_ring_ = 0;  // prepared, and their completions not yet seen
+  RingPool::Slot& unbound_;         // for threads that cannot have a ring of their own
+  RingPool::Slot* slot_ = nullptr;  // of the last ring
+  Ring* ring_ = nullptr;            // null unless reads are in flight
+  uint32_t in_ring_ = 0;            // prepared, and their completions not yet seen
 };
 
 std::unique_ptr<vs_store_queue> Store::make_queue(uint32_t depth, std::span<std::byte> arena) {

@@ -65,7 +65,7 @@ VersionText version_of(void* library) {
 }  // namespace
 
 Ring::Ring(Counters& counters, uint32_t depth) : counters_(counters) {
-  // From Linux 5.19: completions wait for the thread's next system call and do not interrupt it.
+  // From Linux 5.19: completions do not preempt a thread that is running.
   io_uring_params parameters{.flags = IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN |
                                       IORING_SETUP_TASKRUN_FLAG};
   int result = io_uring_queue_init_params(depth, &ring_, &parameters);
@@ -74,6 +74,12 @@ Ring::Ring(Counters& counters, uint32_t depth) : counters_(counters) {
     result = io_uring_queue_init_params(depth, &ring_, &parameters);
   }
   check_setup(result);
+}
+
+Ring::Ring(Counters& counters, uint32_t depth, Bound) : counters_(counters) {
+  io_uring_params parameters{.flags = IORING_SETUP_SUBMIT_ALL | IORING_SETUP_SINGLE_ISSUER |
+                                      IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG};
+  check_setup(io_uring_queue_init_params(depth, &ring_, &parameters));
 }
 
 Ring::Ring(Counters& counters, uint32_t depth, Polled polled) : counters_(counters) {

@@ -1,10 +1,13 @@
 // The real plugins on a machine that refuses things. Each case runs in a child process.
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/io_uring.h>
 #include <seccomp.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -51,6 +54,20 @@ std::string read_whole(const std::string& path) {
   std::ostringstream bytes;
   bytes << std::ifstream(path).rdbuf();
   return bytes.str();
+}
+
+// For this thread, and those that it starts.
+void drop_capability(int capability) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3]{};
+  ASSERT_EQ(syscall(SYS_capget, &header, sets), 0);
+  sets[CAP_TO_INDEX(capability)].effective &= ~CAP_TO_MASK(capability);
+  ASSERT_EQ(syscall(SYS_capset, &header, sets), 0);
+}
+
+uint64_t pinned_kib() {
+  const std::string status = read_whole("/proc/self/status");
+  return std::stoull(status.substr(status.find("VmPin:") + 6));
 }
 
 class Fallback : public testing::Test {
@@ -300,6 +317,34 @@ TEST_F(Fallback, AnUnprivilegedUserWithLittleLockedMemory) {
       }
     });
   }
+}
+
+TEST_F(Fallback, BuffersLeaveHalfOfAUsersLockedMemoryToRings) {
+  if (geteuid() != 0) GTEST_SKIP() << "it needs a user whose locked memory nothing else counts in";
+  // Each host would register 1.5 MiB.
+  const auto keep_hosts_busy = [&] {
+    std::vector<vecstore::File> files;
+    for (int host = 0; host < 3; ++host) {
+      files.push_back(sample_.open(host_of("io_uring", true, {"read.coalesce=false"})));
+      for (int round = 0; round < 2; ++round) {
+        EXPECT_TRUE(sample_.reads_right(files.back(), every(1, 400)));
+      }
+    }
+    return files;
+  };
+  in_child([&] {
+    set_limit(RLIMIT_MEMLOCK, 4 << 20);
+    drop_capability(CAP_IPC_LOCK);
+    const auto files = keep_hosts_busy();
+    EXPECT_LE(pinned_kib(), 2048U);
+    in_child([&] {
+      const auto more_files = keep_hosts_busy();
+      for (int ring = 0; ring < 3; ++ring) {
+        io_uring_params parameters{};
+        EXPECT_GE(syscall(SYS_io_uring_setup, 4096, &parameters), 0);  // about 400 KiB
+      }
+    });
+  });
 }
 
 TEST_F(Fallback, TooFewDescriptors) {

@@ -216,17 +216,43 @@ TEST_F(IoUring, AnOldKernelGetsFewerFlags) {
 TEST_F(IoUring, UnregisteredBuffersWorkAndNameTheLimit) {
   Store store(subject_);
   const SampleFile file(store);
-  const seam::Injection injection({Site::kCall, ENOMEM, 2});  // the call after the setup
-  Queue(store, kDepth).read(file.random_ranges(20));
+  Queue queue(store, kDepth);
+  queue.read(file.random_ranges(511, 100));  // one more, and the arena is worth registering
+  const seam::Injection injection({Site::kCall, ENOMEM, 1});
+  queue.read(file.random_ranges(20));
   EXPECT_MENTIONS(store.log(), "ulimit -l");
 }
 
-TEST_F(IoUring, CancelledReadsAreStartedAgain) {
+TEST_F(IoUring, TheRegisteredArenaFollowsTheBusyQueue) {
   Store store(subject_);
   const SampleFile file(store);
-  const seam::Injection injection({Site::kCompletion, ECANCELED, 3});
-  Queue(store, kDepth).read(file.random_ranges(20));
-  EXPECT_GE(store.counters().retries, 1U);
+  Queue first(store, kDepth);
+  Queue second(store, kDepth);
+  for (Queue* busy : {&first, &second, &first}) {
+    busy->read(file.random_ranges(600, 100));
+    first.read(file.random_ranges(kDepth));
+    second.read(file.random_ranges(kDepth));
+  }
+  EXPECT_EQ(store.counters().retries, 0U);
+}
+
+TEST_F(IoUring, WithoutARingForItsThreadAQueueUsesItsOwn) {
+  Store store(subject_);
+  const SampleFile file(store);
+  Queue queue(store, kDepth);
+  const seam::Injection injection({Site::kCall, EINVAL, 1});  // as before Linux 6.1
+  queue.read(file.random_ranges(20));
+  EXPECT_EQ(store.counters().live_descriptors, 1U);
+}
+
+TEST_F(IoUring, TheReadsOfAThreadThatHasExitedAreStartedAgain) {
+  for (const int os_errno : {ECANCELED, EFAULT}) {
+    Store store(subject_);
+    const SampleFile file(store);
+    const seam::Injection injection({Site::kCompletion, os_errno, 3});
+    Queue(store, kDepth).read(file.random_ranges(20));
+    EXPECT_GE(store.counters().retries, 1U);
+  }
 }
 
 TEST_F(IoUring, RingsShareOnePollingThread) {
