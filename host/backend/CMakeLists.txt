@@ -4,6 +4,7 @@ vecstore_add_part(backend
   backend.cpp
   backends.cpp
   builtin.cpp
+  device_model.cpp
   direct_io.cpp
   loader.cpp
   machine.cpp

@@ -1,5 +1,7 @@
 #include "backend/backends.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -69,6 +71,14 @@ void Backends::check_spelling(const std::string& name, std::span<const std::stri
   if (longer == known.end() && edit_distance(name, nearest) > (nearest.size() + 1) / 3) return;
   fail(VS_BAD_CONFIG, environment_.settings.backend.order_origin, ": unknown backend \"", name,
        "\" in backend.order; did you mean \"", nearest, "\"?");
+}
+
+DeviceModel& Backends::device_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) fail_errno(errno, "examine it", file.path());
+  Devices& devices = devices_.get();
+  const std::lock_guard lock(devices.mutex);
+  return devices.models[status.st_dev];
 }
 
 Backend* Backends::find(const std::string& name) const {

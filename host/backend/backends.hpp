@@ -1,13 +1,19 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "backend/device_model.hpp"
 #include "backend/environment.hpp"
 #include "backend/memory_budget.hpp"
+#include "backend/per_process.hpp"
 
 namespace vs {
 
@@ -19,6 +25,8 @@ class Backends {
 
   const Environment& environment() const { return environment_; }
   MemoryBudget& memory_budget() { return memory_budget_; }
+  // Lives as long as the host.
+  DeviceModel& device_of(const File& file);
 
   // The standard four, the others that are installed or configured, then the builtin one.
   std::span<const std::unique_ptr<Backend>> all() const { return all_; }
@@ -32,11 +40,17 @@ class Backends {
   vs_counters counters() const;
 
  private:
+  struct Devices {
+    std::mutex mutex;
+    std::map<dev_t, DeviceModel> models;
+  };
+
   void add(const std::string& name, const std::string& manifest_path);
   void check_spelling(const std::string& name, std::span<const std::string> known) const;
 
   Environment environment_;
   MemoryBudget memory_budget_;
+  PerProcess<Devices> devices_;
   std::vector<std::string> directories_;
   std::vector<std::unique_ptr<Backend>> all_;
 };

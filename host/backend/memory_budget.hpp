@@ -26,9 +26,13 @@ class MemoryBudget {
   // Null if the data set does not fit. Otherwise its room is held while the result lives. Of the
   // claims for one data set only the largest counts, so a merge does not count its rows twice.
   std::shared_ptr<const Claim> claim(const std::string& data_set, uint64_t bytes);
+  // What the claims leave of the budget, as far as the machine has it free.
+  uint64_t spare_bytes();
 
  private:
   struct Ledger {
+    uint64_t claimed_bytes(const std::optional<std::string>& except = {});
+
     std::mutex mutex;
     std::vector<std::weak_ptr<const Claim>> claims;
   };

@@ -34,10 +34,13 @@ std::optional<Ticket> Pipeline::stage(const ByteRange& range) {
   const AlignedRange aligned(range.offset_bytes, range.bytes, attachment->target.alignment);
   vs_store_request request = {attachment->handle,  aligned.offset_bytes, 0, ticket,
                               aligned.asked_bytes, aligned.needed_bytes};
-  if (!is_safe_to_touch(range, *attachment) || !queue->stage(request)) {
+  if (!is_safe_to_touch(range, *attachment) ||
+      !queue->stage(request, attachment->store.depth_for(attachment->device))) {
     if (queue->is_idle()) drop_lane(*queue);
     return std::nullopt;
   }
+  // Large reads in sequence say little of what scattered ones cost.
+  timer_.note_start(priority_ == Priority::kQuery ? attachment->device : nullptr);
   free_.pop_back();
   Read& read = reads_[ticket];
   read.range = range;
@@ -130,14 +133,18 @@ void Pipeline::submit() {
   for (size_t lane = lanes_.size(); lane-- > 0;) {
     if (lanes_[lane].thread != thread_serial()) lanes_[lane].thread = Lane::kSeveralThreads;
     Queue& queue = *lanes_[lane].queue;
-    if (const int status = queue.submit(environment_.counters)) {
-      abort_queue(queue, "start reads", status);
-    }
+    if (!queue.has_staged()) continue;
+    const int64_t start_ns = timer_.is_timing() ? monotonic_ns() : 0;
+    const int status = queue.submit(environment_.counters);
+    if (timer_.is_timing()) timer_.note_held_up(monotonic_ns() - start_ns);
+    if (status != 0) abort_queue(queue, "start reads", status);
   }
   publish_counts();
 }
 
 void Pipeline::reap(bool wait) {
+  if (asleep_since_ns_ != 0)
+    timer_.note_held_up(monotonic_ns() - std::exchange(asleep_since_ns_, 0));
   submit();
   // With one lane, which is usual, the call that waits also takes what has come.
   const bool only_wait = wait && lanes_.size() == 1 && arrived_.empty();
@@ -168,8 +175,11 @@ void Pipeline::signal_completions(int event_descriptor) {
 
 bool Pipeline::will_signal() {
   submit();
-  return arrived_.empty() &&
-         std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.queue->will_signal(); });
+  const bool will = arrived_.empty() && std::ranges::all_of(lanes_, [](const Lane& lane) {
+                      return lane.queue->will_signal();
+                    });
+  asleep_since_ns_ = will && timer_.is_timing() ? monotonic_ns() : 0;
+  return will;
 }
 
 void Pipeline::reap_queue(Queue& queue, uint32_t least) {
@@ -177,7 +187,9 @@ void Pipeline::reap_queue(Queue& queue, uint32_t least) {
   std::span<const vs_store_completion> completions;
   const int64_t start_ns = least > 0 ? monotonic_ns() : 0;
   const int status = queue.reap(least, completions);
-  if (least > 0) environment_.counters.wait_ns += static_cast<uint64_t>(monotonic_ns() - start_ns);
+  const int64_t waited_ns = least > 0 ? monotonic_ns() - start_ns : 0;
+  environment_.counters.wait_ns += static_cast<uint64_t>(waited_ns);
+  timer_.note_held_up(waited_ns);
   if (status != 0) return abort_queue(queue, "await reads", status);
 
   for (const vs_store_completion& completion : completions) {
@@ -187,12 +199,14 @@ void Pipeline::reap_queue(Queue& queue, uint32_t least) {
       return abort_queue(queue, "match a completion to its request", EPROTO);
     }
     arrive(static_cast<Ticket>(completion.tag));
+    timer_.note_completion(read->asked_bytes);
     if (completion.status == 0) {
       read->data = static_cast<const std::byte*>(completion.data) + read->skipped_bytes;
     } else {
       check_failed_read(*read, completion.status);
     }
   }
+  timer_.end_batch();
 }
 
 void Pipeline::arrive(Ticket ticket) {
@@ -250,6 +264,7 @@ void Pipeline::adopt_after_fork() {
 
 // Reads that had arrived are lost with their queue too, since their bytes lay in its memory.
 void Pipeline::reread(const Queue& lost) {
+  timer_ = {};
   for (Ticket ticket = 0; ticket < reads_.size(); ++ticket) {
     Read& read = reads_[ticket];
     if (read.queue != &lost) continue;
@@ -290,6 +305,7 @@ void Pipeline::clear() noexcept {
     }
   }
   lanes_.clear();
+  timer_ = {};
   measured_file_ = nullptr;
   reads_.clear();
   free_.clear();

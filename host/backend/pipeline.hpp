@@ -110,6 +110,8 @@ class Pipeline {
   Priority priority_;
   uint64_t generation_ = fork_generation();
   CompletionEvent event_;
+  BusyTimer timer_;
+  int64_t asleep_since_ns_ = 0;  // 0 unless the last call was a will_signal that said yes
   std::vector<Lane> lanes_;
   std::vector<Read> reads_;  // by ticket
   std::vector<Ticket> free_;

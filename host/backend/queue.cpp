@@ -63,8 +63,8 @@ bool Queue::will_signal() {
          calls_->notify(handle_.load(std::memory_order_relaxed), event_.descriptor) == 0;
 }
 
-bool Queue::stage(vs_store_request& request) {
-  if (in_flight_ + staged_.size() == depth_) return false;
+bool Queue::stage(vs_store_request& request, uint32_t depth) {
+  if (in_flight_ + staged_.size() >= depth) return false;
   if (uses_arena_) {
     const std::optional<uint32_t> page = pages_.take(pages_for(request.asked_bytes));
     if (!page) return false;

@@ -57,8 +57,8 @@ class alignas(64) Queue {
   bool will_signal();
 
   // Finds a request room in the arena, and adds it to those that submit will start. It keeps the
-  // room until it is freed. False if the arena or the queue is full.
-  bool stage(vs_store_request& request);
+  // room until it is freed. False if the arena is full, or the queue has `depth` requests already.
+  bool stage(vs_store_request& request, uint32_t depth);
   void free(uint64_t arena_offset, uint32_t asked_bytes);
   // Each of the next two returns 0, or an errno after which the queue must be closed.
   [[nodiscard]] int submit(Counters& counters);
@@ -68,6 +68,7 @@ class alignas(64) Queue {
   void drain();
 
   uint32_t in_flight() const { return in_flight_; }
+  bool has_staged() const { return !staged_.empty(); }
   bool is_idle() const { return held_ == 0; }
 
  private:

@@ -93,6 +93,12 @@ bool ServedFile::wants_direct(FileRole role, uint64_t data_set_bytes) {
   return !claim;
 }
 
+// Whoever asks for direct I/O, or for a backend, and sets no budget, expects memory to stay flat.
+bool ServedFile::may_cache_rows() const {
+  const bool is_automatic = settings().direct == DirectMode::kAuto && settings().order.empty();
+  return attachment().target.is_direct() && (is_automatic || settings().memory_budget);
+}
+
 void ServedFile::try_direct() {
   direct_ = open_direct(file_);
   if (direct_.file) backends_.environment().counters.live_descriptors += 1;
@@ -146,6 +152,7 @@ std::unique_ptr<Attachment> ServedFile::attach(Backend& backend,
   const ReadTarget target = direct ? direct_.target() : ReadTarget{file_.descriptor()};
   auto attachment = std::make_unique<Attachment>(backend, target, file_bytes_);
   if (can_go_direct) attachment->direct = direct_.state;
+  if (direct) attachment->device = &backends_.device_of(file_);
 
   Store& store = attachment->store;
   sample = sample.first(std::min<uint64_t>(sample.size(), file_bytes_));

@@ -32,6 +32,7 @@ struct Attachment {
   vs_store_file* handle;
   uint64_t generation = fork_generation();
   vs_direct direct = VS_DIRECT_OFF;
+  DeviceModel* device = nullptr;       // null unless reads are direct
   size_t rank = 0;                     // of the backend, in the file's order
   const Attachment* before = nullptr;  // the one it replaced, which other threads may still use
 };
@@ -50,6 +51,9 @@ class ServedFile {
   static BackendStatus probe(Backends& backends, Backend& backend, File file);
 
   const File& file() const { return file_; }
+
+  // Whether it is read direct, in a host that may keep such rows in memory of its own.
+  bool may_cache_rows() const;
 
   const Attachment& attachment() const {
     const Attachment* current = current_.load(std::memory_order_acquire);

@@ -10,19 +10,21 @@
 namespace vs {
 namespace {
 
-constexpr uint32_t kDefaultDepth = 128;
 constexpr uint32_t kDefaultQueues = 32;
 // A queue over mappings costs neither memory nor anything of the kernel's.
 constexpr uint32_t kDefaultMappedDepth = 512;
 constexpr uint32_t kDefaultMappedQueues = 256;
 constexpr uint64_t kLargestRowBytes = VS_MAX_DIMENSION * sizeof(float);
 
-QueueShape shape_for_queries(const Settings& settings, uint32_t depth) {
+QueueShape shape_for_queries(const Settings& settings, std::optional<uint32_t> depth,
+                             bool maps_files) {
   // Joined neighbours make requests of a few pages, and the queue is refilled before rows are
   // delivered.
-  const uint64_t usual_bytes = depth * std::max<uint64_t>(12 * kKiB, page_bytes() * 3 / 2);
+  const uint64_t usual_bytes = depth.value_or(DeviceModel::kFirstDepth) *
+                               std::max<uint64_t>(12 * kKiB, page_bytes() * 3 / 2);
   const uint64_t largest_bytes = std::max(settings.read.max_request, kLargestRowBytes);
-  return {depth, std::max(usual_bytes, 2 * (largest_bytes + 2 * page_bytes()))};
+  return {depth.value_or(maps_files ? kDefaultMappedDepth : DeviceModel::kMostDepth),
+          std::max(usual_bytes, 2 * (largest_bytes + 2 * page_bytes()))};
 }
 
 void check(int status, const char* action, vs_plugin_error& error) {
@@ -51,9 +53,8 @@ Store::Store(const Environment& environment, const vs_vector_store& calls,
       calls_(calls),
       services_{sizeof services_, environment.executor.concurrency(), &environment_, log_for_plugin,
                 run_for_plugin},
-      narrow_(shape_for_queries(
-          environment.settings,
-          settings.queue_depth.value_or(maps_files() ? kDefaultMappedDepth : kDefaultDepth))),
+      is_depth_set_(settings.queue_depth.has_value()),
+      narrow_(shape_for_queries(environment.settings, settings.queue_depth, maps_files())),
       wide_{narrow_.depth, std::max(narrow_.arena_bytes, environment.settings.scan.readahead)},
       queue_count_(settings.queues.value_or(maps_files() ? kDefaultMappedQueues : kDefaultQueues)),
       first_wide_(std::max(1U, queue_count_ - std::max(1U, queue_count_ / 8))),

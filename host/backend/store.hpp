@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "backend/device_model.hpp"
 #include "backend/direct_io.hpp"
 #include "backend/environment.hpp"
 #include "backend/queue.hpp"
@@ -29,6 +30,10 @@ class Store {
   ~Store();
 
   bool maps_files() const { return (calls_.flags & VS_STORE_MAPS_FILES) != 0; }
+  // How many reads a queue should have in flight on that device, which is null for cached reads.
+  uint32_t depth_for(const DeviceModel* device) const {
+    return device == nullptr || is_depth_set_ ? narrow_.depth : device->depth();
+  }
 
   vs_store_file* attach(ReadTarget target, uint64_t file_bytes);
   void detach(vs_store_file* file) const { calls_.detach(file); }
@@ -54,6 +59,7 @@ class Store {
   Environment environment_;
   const vs_vector_store& calls_;
   vs_plugin_services services_;
+  bool is_depth_set_;
   QueueShape narrow_;
   QueueShape wide_;
   uint32_t queue_count_;

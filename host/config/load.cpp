@@ -51,6 +51,11 @@ void set_plugin_dirs(Settings& settings, const TomlEntry& entry) {
   settings.backend.plugin_dirs = std::move(directories);
 }
 
+void set_merge_gap(Settings& settings, const TomlEntry& entry) {
+  settings.read.merge_gap.reset();
+  if (!is_auto(entry)) settings.read.merge_gap = to_bytes(entry, 0, kMiB);
+}
+
 void set_oversample(Settings& settings, const TomlEntry& entry) {
   const float oversample = to_float(entry, 0, 10'000);
   if (oversample > 0 && oversample < 1) reject_value(entry, "0, or a number from 1 to 10000");
@@ -77,7 +82,7 @@ constexpr Key kKeys[] = {
     {"backend.memory_budget", set_memory_budget},
     {"backend.plugin_dirs", set_plugin_dirs},
     {"read.coalesce", [](S s, E e) { s.read.coalesce = to_bool(e); }},
-    {"read.merge_gap", [](S s, E e) { s.read.merge_gap = to_bytes(e, 0, kMiB); }},
+    {"read.merge_gap", set_merge_gap},
     {"read.max_request", [](S s, E e) { s.read.max_request = to_bytes(e, 4 * kKiB, 4 * kMiB); }},
     {"scan.readahead", [](S s, E e) { s.scan.readahead = to_bytes(e, 0, 256 * kMiB); }},
     {"search.ef", [](S s, E e) { s.search.ef = to_count(e, 0, 10 * VS_MAX_K); }},

@@ -40,7 +40,7 @@ struct BackendSettings {
 
 struct ReadSettings {
   bool coalesce = true;               // false: one request per row
-  uint64_t merge_gap = 8 * kKiB;      // unwanted bytes worth reading to save a request
+  std::optional<uint64_t> merge_gap;  // unwanted bytes worth a request; unset for "auto"
   uint64_t max_request = 128 * kKiB;  // in bytes; a larger row is still one request
 };
 

@@ -1,8 +1,10 @@
 vecstore_add_part(store
+  cache_shard.cpp
   metrics.cpp
   prefetch_window.cpp
   read_ahead.cpp
   reader.cpp
+  row_cache.cpp
   row_file.cpp
   row_stream.cpp
   scan.cpp

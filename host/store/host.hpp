@@ -8,6 +8,7 @@
 #include "base/pool.hpp"
 #include "config/settings.hpp"
 #include "store/metrics.hpp"
+#include "store/row_cache.hpp"
 
 namespace vs {
 
@@ -33,6 +34,7 @@ class Host {
   Counters& counters() { return counters_; }
   MetricsRegistry& metrics() { return metrics_; }
   Backends& backends() { return backends_; }
+  RowCache& row_cache() { return row_cache_; }
   // Holds only search/searcher.hpp's searchers.
   Pool<Workspace>& idle_searchers() { return idle_searchers_; }
 
@@ -43,6 +45,7 @@ class Host {
   Log log_;
   Executor executor_;
   Backends backends_;
+  RowCache row_cache_;
   Pool<Workspace> idle_searchers_;
 };
 

@@ -37,7 +37,24 @@ RowFile::RowFile(std::shared_ptr<Host> host, File file, const RowLayout& layout,
       layout_(layout),
       row_bytes_(layout.row_bytes()),
       checksums_(options.row_checksums),
-      served_(host_->backends(), std::move(file), options.role, options.data_set_bytes) {}
+      served_(host_->backends(), std::move(file), options.role, options.data_set_bytes) {
+  RowCache& cache = host_->row_cache();
+  // Another file may change under us, and has no checksums to tell what the kernel has taken back.
+  if (options.role == FileRole::kSegment && !checksums_.empty() &&
+      layout_.row_count <= RowCache::kKeysInARange && served_.may_cache_rows()) {
+    cache_ = &cache;
+    first_key_ = cache.new_keys();
+  }
+  // A file that goes through the page cache takes its share of the budget from the row cache.
+  if (cache_ != nullptr || (cache.has_limit() && options.role != FileRole::kScratch)) {
+    cache.set_limit(host_->backends().memory_budget().spare_bytes(), row_bytes_);
+  }
+}
+
+uint64_t RowFile::evict() const {
+  if (cache_ != nullptr) first_key_ = cache_->new_keys();
+  return served_.evict();
+}
 
 void RowFile::check_mapping(uint64_t row) const {
   if (served_.attachment().store.maps_files()) {

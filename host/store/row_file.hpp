@@ -2,6 +2,7 @@
 
 #include <vecstore/vecstore.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -69,8 +70,20 @@ class RowFile {
   const char* backend_name() const { return served_.attachment().backend.name().c_str(); }
   vs_direct direct() const { return served_.attachment().direct; }
 
-  // Drops the file from the page cache, and returns how many bytes stayed.
-  uint64_t evict() const { return served_.evict(); }
+  // Drops the file from the row cache and the page cache, and returns how many bytes stayed.
+  uint64_t evict() const;
+
+  // Where the row probably lies in the row cache; null if it is not there.
+  const std::byte* locate_cached(uint64_t row) const {
+    return cache_ != nullptr ? cache_->locate(cache_key(row)) : nullptr;
+  }
+  // For a row that has been located. False unless `target` now holds it, intact.
+  bool copy_cached(uint64_t row, std::byte* target) const {
+    return cache_->copy(cache_key(row), {target, row_bytes_}) && is_intact(row, target);
+  }
+  void offer_to_cache(uint64_t row, const std::byte* data) const {
+    if (cache_ != nullptr) cache_->offer(cache_key(row), {data, row_bytes_});
+  }
 
   // Where `count` consecutive rows lie: at least one, and no more than suit one request.
   ByteRange bytes_of(uint64_t first_row, uint64_t count) const {
@@ -97,12 +110,17 @@ class RowFile {
 
  private:
   [[noreturn]] void fail_checksum(uint64_t row) const;
+  uint64_t cache_key(uint64_t row) const {
+    return first_key_.load(std::memory_order_relaxed) + row;
+  }
 
   std::shared_ptr<Host> host_;
   RowLayout layout_;
   uint32_t row_bytes_;
   std::span<const uint32_t> checksums_;
   ServedFile served_;
+  RowCache* cache_ = nullptr;  // null unless its rows are kept there
+  mutable std::atomic<uint64_t> first_key_ = 0;
 };
 
 }  // namespace vs

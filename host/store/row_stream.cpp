@@ -39,12 +39,48 @@ void RowStream::push(ReadList& list) {
   if (list.rows_.empty()) return;
   failed_ = &list;
   for (const RowRef& ref : list.rows_) ref.file->check_range(static_cast<int64_t>(ref.row), 1);
-  waiting_.push_back(&list);
+  set_cached_aside(list.rows_);
+  if (!list.rows_.empty()) waiting_.push_back(&list);
   failed_ = nullptr;
   if (host_.settings().read.coalesce) sort_by_place(list.rows_);
   list.requested_ = 0;
-  list.pending_ = list.rows_.size();
+  list.pending_ = list.rows_.size() + cached_.size();
   pending_ += list.pending_;
+  refill(false);
+  if (!cached_.empty()) deliver_cached(list);
+}
+
+void RowStream::set_cached_aside(std::vector<RowRef>& rows) {
+  cached_.clear();
+  if (!host_.row_cache().has_limit()) return;
+  cached_.reserve(rows.capacity());
+  std::erase_if(rows, [&](const RowRef& ref) {
+    const std::byte* place = ref.file->locate_cached(ref.row);
+    if (place != nullptr) cached_.push_back({ref, place});
+    return place != nullptr;
+  });
+}
+
+// A row that has left the cache meanwhile goes back to the list, which still has room for it.
+void RowStream::deliver_cached(ReadList& list) {
+  failed_ = &list;
+  const uint64_t count_before = list.stats_.vectors_read;
+  for (size_t i = 0; i < cached_.size(); ++i) {
+    if (i + 1 < cached_.size()) prefetch_row(cached_[i + 1].ref, cached_[i + 1].place);
+    const RowRef& ref = cached_[i].ref;
+    if (cached_copy_.size() < ref.file->row_bytes()) cached_copy_.resize(ref.file->row_bytes());
+    if (ref.file->copy_cached(ref.row, cached_copy_.data())) {
+      list.receive(ref.tag, cached_copy_.data());
+      ++list.stats_.vectors_read;
+      --list.pending_;
+      --pending_;
+    } else {
+      if (list.requested_ == list.rows_.size()) waiting_.push_back(&list);
+      list.rows_.push_back(ref);
+    }
+  }
+  failed_ = nullptr;
+  host_.counters().vectors_read += list.stats_.vectors_read - count_before;
   refill(false);
 }
 
@@ -138,6 +174,7 @@ void RowStream::deliver() {
           prefetch_until(delivered + i + ahead);
           const std::byte* data = place_of(ticket, i);
           file.verify(span.rows[i].row, data);
+          file.offer_to_cache(span.rows[i].row, data);
           list->receive(span.rows[i].tag, data);
         }
         list->pending_ -= span.count;

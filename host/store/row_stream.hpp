@@ -67,7 +67,8 @@ class RowStream {
   ~RowStream() = default;
 
   // Joins neighbours among the list's rows into requests, and starts as many as there is room for,
-  // after those of earlier lists. Never waits. The list and its files must outlive the delivery.
+  // after those of earlier lists. Then delivers those that the row cache has. Never waits. The list
+  // and its files must outlive the delivery.
   void push(ReadList& list);
 
   // Reaps, refills the queue, then delivers the rows that have come, in any order. Returns whether
@@ -100,6 +101,13 @@ class RowStream {
     std::shared_ptr<const void> owner;  // if it was cancelled
   };
 
+  struct CachedRow {
+    RowRef ref;
+    const std::byte* place;
+  };
+
+  void set_cached_aside(std::vector<RowRef>& rows);
+  void deliver_cached(ReadList& list);
   size_t refill(bool must_progress);
   bool request_next(ReadList& list, bool must_progress);
   void deliver();
@@ -109,6 +117,8 @@ class RowStream {
   std::vector<Span> spans_;  // by ticket; outlives the pipeline, whose files it may hold
   Pipeline pipeline_;
   std::vector<ReadList*> waiting_;  // with rows that have no request yet, oldest first
+  std::vector<CachedRow> cached_;   // scratch of push
+  std::vector<std::byte> cached_copy_;
   size_t pending_ = 0;
   ReadList* failed_ = nullptr;
 };

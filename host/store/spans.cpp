@@ -11,8 +11,10 @@ namespace {
 uint64_t largest_gap_bytes(const RowLayout& layout, const Attachment& attachment,
                            const ReadSettings& settings) {
   constexpr uint64_t kWorthCopyingBytes = 4 * kKiB;
-  uint64_t gap_bytes = settings.merge_gap;
-  if (!attachment.target.is_direct()) gap_bytes = std::min(gap_bytes, kWorthCopyingBytes);
+  uint64_t gap_bytes =
+      attachment.device != nullptr
+          ? settings.merge_gap.value_or(attachment.device->merge_gap_bytes())
+          : std::min(settings.merge_gap.value_or(kWorthCopyingBytes), kWorthCopyingBytes);
   if (attachment.store.maps_files()) gap_bytes = 0;
   const uint64_t padding_bytes = layout.stride_bytes - layout.row_bytes();
   return padding_bytes <= kWorthCopyingBytes ? std::max(gap_bytes, padding_bytes) : gap_bytes;

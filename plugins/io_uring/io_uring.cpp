@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "common/queue.hpp"

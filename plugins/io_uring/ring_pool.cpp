@@ -12,7 +12,7 @@ namespace vs::plugin {
 namespace {
 
 // So that the ring of a probe fits the first queue.
-constexpr uint32_t kLeastDepth = 128;
+constexpr uint32_t kLeastDepth = 256;
 // Each takes a descriptor, and some locked memory.
 constexpr uint32_t kMostBoundRings = 64;
 constexpr std::chrono::seconds kPauseAfterRefusal(1);

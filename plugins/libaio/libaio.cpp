@@ -17,7 +17,7 @@ namespace vs::plugin {
 namespace {
 
 // So that the context of a probe fits the first queue.
-constexpr uint32_t kLeastCapacity = 128;
+constexpr uint32_t kLeastCapacity = 256;
 
 // Not closed by a destructor: a forked child does not inherit it, and must leave it alone.
 struct Context {

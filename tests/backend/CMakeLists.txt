@@ -17,6 +17,6 @@ set_target_properties(vecstore_scripted PROPERTIES
 configure_file(scripted.toml scripted.toml COPYONLY)
 
 vecstore_add_test(backend_test
-  SOURCES fallback_test.cpp scripted_test.cpp selection_test.cpp
+  SOURCES device_model_test.cpp fallback_test.cpp scripted_test.cpp selection_test.cpp
   LIBRARIES test_guest vecstore_backend vecstore::seccomp
   DEPENDS vecstore_scripted)

@@ -1,6 +1,8 @@
 // Prefetching and readahead.
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <optional>
 #include <random>
 
@@ -112,9 +114,15 @@ TEST_P(Prefetching, AnAbandonedSequenceLetsGoOfItsFile) {
   std::optional<vecstore::File> dropped = first.open(host);
   for (int64_t row = 0; row < 9; ++row) ASSERT_TRUE(first.reads_right(reader, *dropped, row));
   dropped.reset();
-  const uint64_t descriptors = host.counters().live_descriptors;
+  const auto is_open = [&] {
+    std::error_code gone;
+    return std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/fd"), [&](auto& fd) {
+      return std::filesystem::equivalent(fd, first.path(), gone);
+    });
+  };
+  EXPECT_TRUE(is_open());
   for (int64_t row = 0; row < 300; ++row) ASSERT_TRUE(second.reads_right(reader, kept, row));
-  EXPECT_LT(host.counters().live_descriptors, descriptors);
+  EXPECT_FALSE(is_open());
 }
 
 TEST_P(Prefetching, AnyMixOfCallsOverSeveralFilesMatchesPread) {
