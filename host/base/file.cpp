@@ -23,7 +23,23 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+File File::duplicate(std::string path) const {
+  File copy(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), std::move(path));
+  if (!copy) fail_errno(errno, "open it", copy.path_);
+  copy.start_bytes_ = start_bytes_;
+  copy.part_bytes_ = part_bytes_;
+  return copy;
+}
+
+File File::part(uint64_t offset_bytes, uint64_t size_bytes, std::string path) const {
+  File part = duplicate(std::move(path));
+  part.start_bytes_ = start_bytes_ + offset_bytes;
+  part.part_bytes_ = size_bytes;
+  return part;
+}
+
 uint64_t File::size_bytes() const {
+  if (part_bytes_) return *part_bytes_;
   struct stat status {};
   if (fstat(descriptor_, &status) != 0) fail_errno(errno, "find its size", path_);
   return static_cast<uint64_t>(status.st_size);
@@ -38,10 +54,18 @@ bool File::is_remote() const {
          std::ranges::count(kMagicNumbers, static_cast<uint32_t>(system.f_type)) > 0;
 }
 
+void File::prefetch(uint64_t offset_bytes, uint64_t size_bytes) const {
+  posix_fadvise(descriptor_, static_cast<off_t>(start_bytes_ + offset_bytes),
+                static_cast<off_t>(size_bytes), POSIX_FADV_WILLNEED);
+}
+
 void File::read_at(uint64_t offset_bytes, std::span<std::byte> target) const {
+  const bool overruns_part = part_bytes_ && offset_bytes + target.size() > *part_bytes_;
   while (!target.empty()) {
-    const ssize_t done = TEMP_FAILURE_RETRY(
-        pread(descriptor_, target.data(), target.size(), static_cast<off_t>(offset_bytes)));
+    const auto at = static_cast<off_t>(start_bytes_ + offset_bytes);
+    const ssize_t done =
+        overruns_part ? 0
+                      : TEMP_FAILURE_RETRY(pread(descriptor_, target.data(), target.size(), at));
     if (done < 0) fail_errno(errno, "read it", path_);
     if (done == 0) {
       fail(VS_CORRUPT, path_, ": is cut short: it ends before byte ", offset_bytes + target.size(),

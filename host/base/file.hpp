@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,10 +19,15 @@ class File {
   static File open(const std::string& path, int flags);
 
   File(File&& other) noexcept
-      : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+      : descriptor_(std::exchange(other.descriptor_, -1)),
+        path_(std::move(other.path_)),
+        start_bytes_(other.start_bytes_),
+        part_bytes_(other.part_bytes_) {}
   File& operator=(File&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
     path_.swap(other.path_);
+    start_bytes_ = other.start_bytes_;
+    part_bytes_ = other.part_bytes_;
     return *this;
   }
   ~File();
@@ -30,9 +36,20 @@ class File {
   int descriptor() const { return descriptor_; }
   const std::string& path() const { return path_; }
 
+  // With a descriptor of its own, and another path.
+  File duplicate(std::string path) const;
+  // Some of its bytes, to be read as if they were a file of this path.
+  File part(uint64_t offset_bytes, uint64_t size_bytes, std::string path) const;
+  bool is_part() const { return part_bytes_.has_value(); }
+  // Where a part starts in the file that its descriptor reads, and that file under the part's path.
+  uint64_t start_bytes() const { return start_bytes_; }
+  File whole() && { return {std::exchange(descriptor_, -1), std::move(path_)}; }
+
   uint64_t size_bytes() const;
   // Whether it is on a network file system, where being open does not keep it from being removed.
   bool is_remote() const;
+  // Has the kernel start to read.
+  void prefetch(uint64_t offset_bytes, uint64_t size_bytes) const;
   // Fills `target`. A file that ends too early is VS_CORRUPT.
   void read_at(uint64_t offset_bytes, std::span<std::byte> target) const;
   void write_at(uint64_t offset_bytes, std::span<const std::byte> source) const;
@@ -41,6 +58,8 @@ class File {
  private:
   int descriptor_ = -1;
   std::string path_;
+  uint64_t start_bytes_ = 0;
+  std::optional<uint64_t> part_bytes_;
 };
 
 }  // namespace vs

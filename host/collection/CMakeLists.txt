@@ -17,9 +17,11 @@ vecstore_add_part(collection
   live_rows.cpp
   lz4_gather.cpp
   manifest.cpp
+  manifest_log.cpp
   merge.cpp
   merge_policy.cpp
   merge_scheduler.cpp
+  packed_segment.cpp
   payload_file.cpp
   payload_writer.cpp
   pending_ids.cpp
@@ -32,6 +34,7 @@ vecstore_add_part(collection
   segment.cpp
   segment_builder.cpp
   selection.cpp
+  shared_tables.cpp
   snapshot.cpp
   spool.cpp
   tar.cpp

@@ -34,6 +34,8 @@ class PinnedCommit {
         manifest_ = read_later_manifest(directory, manifest_, error);
       }
     }
+    manifest_.is_log = false;
+    for (SegmentRecord& record : manifest_.segments) record.packed.reset();
     for (const auto& [name, file] : files_) total_bytes_ += file.size_bytes();
   }
 
@@ -71,13 +73,25 @@ class PinnedCommit {
     };
     // The newest first, since they are the likeliest to be merged away.
     for (auto record = manifest_.segments.rbegin(); record != manifest_.segments.rend(); ++record) {
-      const uint64_t number = record->identity.number;
-      const IndexFile index(SegmentPaths{directory, number}[FileKind::kIndex], manifest_.schema,
-                            record->identity);
-      for (const FileKind kind : index.header().file_kinds()) open(number, kind);
+      const SegmentPaths paths{directory, record->identity.number};
+      if (record->packed) {
+        unpack(paths, *record->packed);
+      } else {
+        const IndexFile index(File::open(paths[FileKind::kIndex], O_RDONLY), manifest_.schema,
+                              record->identity);
+        for (const FileKind kind : index.header().file_kinds()) open(paths.number, kind);
+      }
       if (record->deletions_file.number != 0) {
         open(record->deletions_file.number, FileKind::kDeletions);
       }
+    }
+  }
+
+  // As parts, since the files that their paths name may be in the making and must not be linked.
+  void unpack(const SegmentPaths& paths, const PackedSegment& packed) {
+    for (const File& file : packed.unpack(paths, manifest_.schema, create_memory_file)) {
+      files_[file.path().substr(paths.directory.size() + 1)] =
+          file.part(0, file.size_bytes(), file.path());
     }
   }
 
@@ -134,7 +148,7 @@ void check_replaceable(const Directory& target, const Manifest& old, const std::
 // Tries a hard link, and then a reflink into `copy`, which it creates.
 bool share_blocks(const File& file, const std::string& path, File& copy) {
   unlink(path.c_str());
-  if (link(file.path().c_str(), path.c_str()) == 0) return true;
+  if (!file.is_part() && link(file.path().c_str(), path.c_str()) == 0) return true;
   copy = create_file(path);
   return ioctl(copy.descriptor(), FICLONE, file.descriptor()) == 0;
 }

@@ -1,7 +1,5 @@
 #include "collection/columns_file.hpp"
 
-#include <fcntl.h>
-
 #include <utility>
 
 #include "collection/format.hpp"
@@ -18,24 +16,24 @@ static_assert(sizeof(ColumnsHeader) == 56);
 
 }  // namespace
 
-std::unique_ptr<const table::TableFile> open_columns_file(const std::string& path,
-                                                          uint32_t row_count, uint64_t size_bytes,
+std::unique_ptr<const table::TableFile> open_columns_file(File file, uint32_t row_count,
+                                                          uint64_t size_bytes,
                                                           uint64_t header_checksum) {
-  File file = File::open(path, O_RDONLY);
   const auto header = read_header<ColumnsHeader>(file, FileKind::kColumns);
   if (header.preamble.checksum != header_checksum || header.row_count != row_count) {
-    fail_damaged(path, 0, sizeof header, "these are not the columns that the manifest lists");
+    fail_damaged(file.path(), 0, sizeof header,
+                 "these are not the columns that the manifest lists");
   }
   check_file_size(file, size_bytes);
   return std::make_unique<const table::TableFile>(table::BlockFile(std::move(file), size_bytes),
                                                   header.sections, row_count);
 }
 
-WrittenColumns write_columns_file(const std::string& path, const table::TableJob& job) {
-  table::BlockFile blocks(create_file(path), sizeof(ColumnsHeader));
+WrittenColumns write_columns_file(File file, const table::TableJob& job) {
+  table::BlockFile blocks(std::move(file), sizeof(ColumnsHeader));
   ColumnsHeader header{.row_count = job.slots.size(), .sections = table::build_table(job, blocks)};
   seal(bytes_of(header), FileKind::kColumns);
-  File file = blocks.finish();
+  file = blocks.finish();
   file.write_at(0, bytes_of(header));
   return {std::move(file), header.sections.end_bytes(), header.preamble.checksum};
 }

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
 #include "base/file.hpp"
 #include "table/table_builder.hpp"
@@ -12,8 +11,8 @@
 namespace vs::collection {
 
 // Checks the header, and that this is the file that the index file describes.
-std::unique_ptr<const table::TableFile> open_columns_file(const std::string& path,
-                                                          uint32_t row_count, uint64_t size_bytes,
+std::unique_ptr<const table::TableFile> open_columns_file(File file, uint32_t row_count,
+                                                          uint64_t size_bytes,
                                                           uint64_t header_checksum);
 
 struct WrittenColumns {
@@ -22,6 +21,6 @@ struct WrittenColumns {
   uint64_t header_checksum = 0;
 };
 
-WrittenColumns write_columns_file(const std::string& path, const table::TableJob& job);
+WrittenColumns write_columns_file(File file, const table::TableJob& job);
 
 }  // namespace vs::collection

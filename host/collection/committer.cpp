@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 
 #include "base/error.hpp"
 #include "collection/deletions_file.hpp"
@@ -40,10 +41,19 @@ void catch_up(const Commit& commit, std::vector<LiveSegment>& inputs, LiveSegmen
 SegmentRecord record_of(const LiveSegment& part, const Commit& previous) {
   const SegmentIdentity& identity = part.segment->identity();
   const LiveSegment* before = previous.find(identity.number);
-  if (before == nullptr) return {identity, part.live.deleted_count(), part.live.encode()};
+  if (before == nullptr) {
+    return {identity, part.live.deleted_count(), part.live.encode(), {}, part.segment->packed()};
+  }
   SegmentRecord record = previous.manifest.segments[before - previous.segments.data()];
   record_deletions(record, before->live, part.live);
   return record;
+}
+
+const SegmentRecord* find_newly_packed(const Manifest& manifest, const Commit& previous) {
+  for (const SegmentRecord& record : manifest.segments) {
+    if (record.packed && previous.find(record.identity.number) == nullptr) return &record;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -72,7 +82,7 @@ Committer::Committer(std::shared_ptr<Host> host, std::unique_ptr<Directory> dire
   Commit found{std::move(manifest)};
   try {
     for (const SegmentRecord& record : found.manifest.segments) {
-      auto segment = std::make_shared<const Segment>(opening_, record.identity);
+      auto segment = std::make_shared<const Segment>(opening_, record);
       found.segments.push_back({std::move(segment), read_live_rows(directory_->path(), record)});
     }
   } catch (const Error& error) {
@@ -92,9 +102,26 @@ std::shared_ptr<const Commit> Committer::latest() const {
 }
 
 NewSegment Committer::open(Reservation reservation, BuiltSegment built) const {
-  LiveSegment part{std::make_shared<const Segment>(opening_, built.identity),
+  LiveSegment part{std::make_shared<const Segment>(opening_, SegmentRecord{built.identity}),
                    LiveRows(built.identity.row_count)};
   return {std::move(reservation), std::move(built.files), std::move(part)};
+}
+
+bool Committer::takes_packed_segment() const {
+  // Ending the log takes a few syncs for each.
+  constexpr ptrdiff_t kMostPackedSegments = 32;
+  const std::shared_ptr<const Commit> commit = latest();
+  const auto is_packed = [](const SegmentRecord& record) { return record.packed.has_value(); };
+  return commit->manifest.is_log &&
+         std::ranges::count_if(commit->manifest.segments, is_packed) < kMostPackedSegments;
+}
+
+NewSegment Committer::pack(Reservation reservation, const BuiltSegment& built) const {
+  const SegmentRecord record{.identity = built.identity,
+                             .packed = PackedSegment::pack(reservation.paths(), built.files)};
+  LiveSegment part{std::make_shared<const Segment>(opening_, record),
+                   LiveRows(built.identity.row_count)};
+  return {std::move(reservation), {}, std::move(part)};
 }
 
 void Committer::check_unchanged() {
@@ -119,12 +146,15 @@ Committer::Published Committer::publish_changes(const Commit& base,
     }
   }
   amend(next.manifest);
-  return publish(*previous, std::move(next), added);
+  // A program that commits once has no use for a log.
+  next.manifest.is_log = std::exchange(has_committed_, true);
+  return publish(*previous, std::move(next), added, log_ && !log_->is_long(2));
 }
 
 Committer::Published Committer::publish_merge(std::vector<LiveSegment> inputs, NewSegment& merged) {
   // All that can take long comes before the lock, for which a commit may be waiting.
-  for (const File& file : merged.files) file.sync();
+  for (const File& file : std::exchange(merged.files, {})) file.sync();
+  directory_->sync();
   catch_up(*latest(), inputs, merged.part);
 
   const std::lock_guard lock(publishing_);
@@ -134,11 +164,12 @@ Committer::Published Committer::publish_merge(std::vector<LiveSegment> inputs, N
   std::erase_if(next.segments, [&](const LiveSegment& part) {
     return std::ranges::find(inputs, part.number(), &LiveSegment::number) != inputs.end();
   });
-  return publish(*previous, std::move(next), {&merged, 1});
+  // Now is when the fewest segments are packed, and so the best time to start the next log.
+  return publish(*previous, std::move(next), {&merged, 1}, log_ && !log_->is_long());
 }
 
 Committer::Published Committer::publish(const Commit& previous, Commit next,
-                                        std::span<const NewSegment> added) {
+                                        std::span<const NewSegment> added, bool appends) {
   std::vector<const File*> new_files;
   for (const NewSegment& segment : added) {
     next.segments.push_back(segment.part);
@@ -161,19 +192,62 @@ Committer::Published Committer::publish(const Commit& previous, Commit next,
   for (const File& file : deletions_files) new_files.push_back(&file);
   next.manifest.generation = previous.manifest.generation + 1;
   next.manifest.next_segment = next_number_;
+  return store(previous, std::move(next), std::move(new_files), appends);
+}
 
-  // Nothing may throw once the manifest is replaced.
-  next.info = describe(next.manifest, next.segments);
-  Published published{std::make_shared<const Commit>(std::move(next)),
-                      previous.manifest.file_numbers()};
-  const Manifest& manifest = published.commit->manifest;
-  for (const uint64_t kept : manifest.file_numbers()) std::erase(published.obsolete_numbers, kept);
+Committer::Published Committer::store(const Commit& previous, Commit next,
+                                      std::vector<const File*> new_files, bool appends) {
   check_files(previous);
-  directory_->publish(previous.manifest, manifest, new_files);
+  std::optional<ManifestLog> log = std::exchange(log_, std::nullopt);  // a failure ends it
+  std::vector<uint64_t> unpacked_numbers;
+  std::vector<File> unpacked_files;
+  Published published;
+  try {
+    for (SegmentRecord& record : next.manifest.segments) {
+      if (appends || !record.packed) continue;
+      const SegmentPaths paths{directory_->path(),
+                               unpacked_numbers.emplace_back(record.identity.number)};
+      std::ranges::move(record.packed->unpack(paths, schema(), create_file),
+                        std::back_inserter(unpacked_files));
+      record.packed.reset();
+    }
+    for (const File& file : unpacked_files) new_files.push_back(&file);
+
+    // Nothing may throw once readers can see the commit.
+    next.info = describe(next.manifest, next.segments);
+    published = {std::make_shared<const Commit>(std::move(next)), previous.manifest.file_numbers()};
+    const Manifest& manifest = published.commit->manifest;
+    for (const uint64_t kept : manifest.file_numbers())
+      std::erase(published.obsolete_numbers, kept);
+    if (appends) {
+      directory_->append(*log, manifest, find_newly_packed(manifest, previous), new_files);
+    } else {
+      log = directory_->publish(previous.manifest, manifest, new_files);
+    }
+  } catch (...) {
+    remove_unlisted(unpacked_numbers);
+    throw;
+  }
+
+  try {
+    appends ? log->file().sync() : directory_->sync();
+    log_ = std::move(log);
+  } catch (...) {
+    published.sync_failure = std::current_exception();
+  }
   metrics_.note_commit(published.commit->info);
   const std::lock_guard lock(latest_mutex_);
   latest_ = published.commit;
   return published;
+}
+
+void Committer::end_log() {
+  const std::lock_guard lock(publishing_);
+  const std::shared_ptr<const Commit> previous = latest();
+  if (!previous->manifest.is_log) return;
+  Commit next = *previous;
+  next.manifest.is_log = false;
+  settle(store(*previous, std::move(next), {}, false));
 }
 
 void Committer::check_files(const Commit& commit) const {
@@ -185,14 +259,16 @@ void Committer::check_files(const Commit& commit) const {
   };
   for (size_t i = 0; i < commit.segments.size(); ++i) {
     const LiveSegment& part = commit.segments[i];
-    for (const FileKind kind : part.segment->file_kinds()) require(part.number(), kind);
+    for (const FileKind kind : part.segment->file_kinds()) {
+      if (!commit.manifest.segments[i].packed) require(part.number(), kind);
+    }
     const uint64_t deletions = commit.manifest.segments[i].deletions_file.number;
     if (deletions != 0) require(deletions, FileKind::kDeletions);
   }
 }
 
 void Committer::settle(const Published& published) const {
-  directory_->sync();
+  if (published.sync_failure) std::rethrow_exception(published.sync_failure);
   remove_unlisted(published.obsolete_numbers);
 }
 

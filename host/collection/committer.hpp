@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -57,10 +59,11 @@ struct NewSegment {
 // here, where their changes are applied to the latest. Safe to share between threads.
 class Committer {
  public:
-  // A commit that readers see, but that a crash could still undo. See `settle`.
+  // A commit that readers see. See `settle`.
   struct Published {
     std::shared_ptr<const Commit> commit;
     std::vector<uint64_t> obsolete_numbers;
+    std::exception_ptr sync_failure;  // after which a crash could still undo it
   };
 
   // `manifest` is that of the directory or, with generation 0, the start of a new collection.
@@ -74,6 +77,10 @@ class Committer {
   std::shared_ptr<const Commit> latest() const;
 
   NewSegment open(Reservation reservation, BuiltSegment built) const;
+  // Whether the next commit can put a small segment into the log.
+  bool takes_packed_segment() const;
+  // As open, for such a segment, whose files are in memory.
+  NewSegment pack(Reservation reservation, const BuiltSegment& built) const;
 
   // Throws if something else has changed the directory.
   void check_unchanged();
@@ -84,14 +91,19 @@ class Committer {
                             std::span<const NewSegment> added, FunctionRef<void(Manifest&)> amend);
   // Publishes `merged` in place of `inputs`, less the rows deleted since it took them.
   Published publish_merge(std::vector<LiveSegment> inputs, NewSegment& merged);
-  // Makes a commit durable, then removes the files that only earlier ones needed.
+  // Throws unless a commit is durable. Then removes the files that only earlier ones needed.
   void settle(const Published& published) const;
+  // If the manifest is a log, gives its segments their files, and leaves only the latest commit.
+  void end_log();
 
  private:
   friend class Reservation;
 
-  // Needs `publishing_`.
-  Published publish(const Commit& previous, Commit next, std::span<const NewSegment> added);
+  // These need `publishing_`. `appends` says whether to add to `log_` or to replace the manifest.
+  Published publish(const Commit& previous, Commit next, std::span<const NewSegment> added,
+                    bool appends);
+  Published store(const Commit& previous, Commit next, std::vector<const File*> new_files,
+                  bool appends);
   void check_files(const Commit& commit) const;
   void remove_unlisted(std::span<const uint64_t> numbers) const noexcept;
 
@@ -99,7 +111,9 @@ class Committer {
   Segment::Opening opening_;
   Metrics& metrics_;
   std::atomic<uint64_t> next_number_;
-  std::mutex publishing_;  // held from reading `latest_` until replacing it
+  std::mutex publishing_;           // held from reading `latest_` until replacing it
+  std::optional<ManifestLog> log_;  // while all that it holds is known to be durable
+  bool has_committed_ = false;
   mutable std::mutex latest_mutex_;
   std::shared_ptr<const Commit> latest_;
 };

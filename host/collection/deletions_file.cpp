@@ -63,7 +63,8 @@ File write_deletions_file(const SegmentPaths& paths, const LiveRows& live, Segme
   File file = create_file(paths[FileKind::kDeletions]);
   file.write_at(0, bytes);
   record = {.identity = record.identity,
-            .deletions_file = {paths.number, preamble_of(bytes).checksum, live.deleted_count()}};
+            .deletions_file = {paths.number, preamble_of(bytes).checksum, live.deleted_count()},
+            .packed = record.packed};
   return file;
 }
 

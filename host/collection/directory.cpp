@@ -54,6 +54,11 @@ void sync_directory(const File& directory) {
   }
 }
 
+// Started together, syncs share one commit of the file system's journal.
+void start_syncing(std::span<const File* const> files) {
+  for (const File* file : files) sync_file_range(file->descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 std::string parent_of(const std::string& path) {
   return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
 }
@@ -139,10 +144,13 @@ File Directory::create_spool() const {
 
 std::vector<std::string> Directory::list() const { return list_names(path_); }
 
+void Directory::check_named() const {
+  if (lock_.is_still_named()) return;
+  fail(VS_NOT_FOUND, path_, ": was moved or removed while this writer had it open; open it anew");
+}
+
 void Directory::check_unchanged(const Manifest& expected) const {
-  if (!lock_.is_still_named()) {
-    fail(VS_NOT_FOUND, path_, ": was moved or removed while this writer had it open; open it anew");
-  }
+  check_named();
   const std::optional<Manifest> on_disk = find_manifest(path_);
   if (on_disk ? *on_disk != expected : !is_claimed_) fail_changed();
 }
@@ -153,29 +161,43 @@ void Directory::fail_changed() const {
        "was committed; close the writer and open it anew");
 }
 
-void Directory::publish(const Manifest& previous, const Manifest& manifest,
-                        std::span<const File* const> new_files) {
+std::optional<ManifestLog> Directory::publish(const Manifest& previous, const Manifest& manifest,
+                                              std::span<const File* const> new_files) {
   check_unchanged(previous);
   const std::string target = manifest_path(path_);
   const File draft =
-      File::open(path_of(is_claimed_ ? kFirstDraft : kNextDraft), O_WRONLY | O_CREAT | O_TRUNC);
+      File::open(path_of(is_claimed_ ? kFirstDraft : kNextDraft), O_RDWR | O_CREAT | O_TRUNC);
+  std::optional<ManifestLog> log;
   try {
-    const std::vector<std::byte> encoded = encode_manifest(manifest);
-    decode_manifest(encoded, draft.path());  // a fault of ours must not cost the last good manifest
-    draft.write_at(0, encoded);
-    // Started together, the syncs share one commit of the file system's journal.
-    for (const File* file : new_files) {
-      sync_file_range(file->descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (manifest.is_log) {
+      log.emplace(draft.duplicate(target)).append(manifest, nullptr);
+    } else {
+      draft.write_at(0, encode_checked_manifest(manifest, draft.path()));
     }
+    start_syncing(new_files);
     draft.sync();
-    for (const File* file : new_files) file->sync();
-    if (!new_files.empty()) sync();
+    sync_new(new_files);
     if (rename(draft.path().c_str(), target.c_str()) != 0) fail_errno(errno, "replace it", target);
   } catch (...) {
     if (!is_claimed_) unlink(draft.path().c_str());
     throw;
   }
   is_claimed_ = false;
+  return log;
+}
+
+void Directory::append(ManifestLog& log, const Manifest& manifest, const SegmentRecord* packed,
+                       std::span<const File* const> new_files) const {
+  check_named();
+  if (!log.is_unchanged()) fail_changed();
+  start_syncing(new_files);
+  sync_new(new_files);
+  log.append(manifest, packed);
+}
+
+void Directory::sync_new(std::span<const File* const> files) const {
+  for (const File* file : files) file->sync();
+  if (!files.empty()) sync();
 }
 
 void Directory::sync() const { sync_directory(lock_.directory()); }
@@ -183,7 +205,8 @@ void Directory::sync() const { sync_directory(lock_.directory()); }
 void Directory::remove_unlisted(std::vector<uint64_t> numbers) const {
   if (numbers.empty() || !is_ours() || !lock_.is_still_named()) return;
   // A rename can take effect although it reports a failure, so the disk has the last word.
-  if (const std::optional<Manifest> on_disk = find_manifest(path_)) {
+  const std::optional<Manifest> on_disk = find_manifest(path_);
+  if (on_disk) {
     for (const uint64_t listed : on_disk->file_numbers()) std::erase(numbers, listed);
   } else if (!is_claimed_) {
     return;
@@ -194,7 +217,9 @@ void Directory::remove_unlisted(std::vector<uint64_t> numbers) const {
     return !number || std::ranges::find(numbers, *number) == numbers.end();
   });
   if (names.empty()) return;
-  sync();  // a crash must not bring back an older manifest that lists these files
+  // A crash must not bring back an older manifest that lists these files.
+  if (on_disk && on_disk->is_log) File::open(manifest_path(path_), O_RDONLY).sync();
+  sync();
   for (const std::string& name : names) remove_file(path_of(name));
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "base/file.hpp"
 #include "base/progress.hpp"
 #include "collection/manifest.hpp"
+#include "collection/manifest_log.hpp"
 #include "collection/write_lock.hpp"
 
 namespace vs::collection {
@@ -44,8 +46,12 @@ class Directory {
 
   // Syncs `new_files`, then replaces the manifest `previous`. If this throws, nothing has been
   // published. Only one thread at a time may call it; the functions below are safe meanwhile.
-  void publish(const Manifest& previous, const Manifest& manifest,
-               std::span<const File* const> new_files);
+  // Returns the new manifest's log, if it is one.
+  std::optional<ManifestLog> publish(const Manifest& previous, const Manifest& manifest,
+                                     std::span<const File* const> new_files);
+  // As publish, but appends to its log. Syncing that makes the commit durable.
+  void append(ManifestLog& log, const Manifest& manifest, const SegmentRecord* packed,
+              std::span<const File* const> new_files) const;
   // Makes the last `publish` durable.
   void sync() const;
 
@@ -70,6 +76,8 @@ class Directory {
 
   explicit Directory(const std::string& path);
   std::string path_of(std::string_view name) const;
+  void check_named() const;
+  void sync_new(std::span<const File* const> files) const;
 
   std::string path_;
   Created created_;

@@ -1,7 +1,9 @@
 #include "collection/format.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
+#include <cerrno>
 #include <charconv>
 #include <cstring>
 
@@ -19,7 +21,7 @@ struct KindTraits {
 
 // In the order of FileKind.
 constexpr std::array kKinds = {
-    KindTraits{{'V', 'E', 'C', 'S', 'M', 'A', 'N', 'I'}, "manifest", 2},
+    KindTraits{{'V', 'E', 'C', 'S', 'M', 'A', 'N', 'I'}, "manifest", 3},
     KindTraits{{'V', 'E', 'C', 'S', 'R', 'O', 'W', 'S'}, "rows", 1},
     KindTraits{{'V', 'E', 'C', 'S', 'I', 'N', 'D', 'X'}, "index", 2},
     KindTraits{{'V', 'E', 'C', 'S', 'P', 'A', 'Y', 'L'}, "payloads", 1},
@@ -115,5 +117,12 @@ std::vector<std::byte> read_whole(const File& file) {
 }
 
 File create_file(const std::string& path) { return File::open(path, O_RDWR | O_CREAT | O_EXCL); }
+
+File create_memory_file(const std::string& path) {
+  std::string copy = path;  // first, so that a failed allocation leaks no descriptor
+  File file(memfd_create("vecstore", MFD_CLOEXEC), std::move(copy));
+  if (!file) fail_errno(errno, "create it in memory", path);
+  return file;
+}
 
 }  // namespace vs::collection

@@ -92,5 +92,8 @@ std::vector<std::byte> read_whole(const File& file);
 
 // Creates a file for reading and writing. It must not exist.
 File create_file(const std::string& path);
+// Creates one in memory instead. Only its errors have the path.
+File create_memory_file(const std::string& path);
+using CreateFile = File (*)(const std::string& path);
 
 }  // namespace vs::collection

@@ -44,13 +44,12 @@ std::vector<FileKind> IndexHeader::file_kinds() const {
   return kinds;
 }
 
-IndexFile::IndexFile(const std::string& path, const Schema& schema, const SegmentIdentity& identity)
-    : file_(File::open(path, O_RDONLY)),
-      header_(read_header<IndexHeader>(file_, FileKind::kIndex)) {
+IndexFile::IndexFile(File file, const Schema& schema, const SegmentIdentity& identity)
+    : file_(std::move(file)), header_(read_header<IndexHeader>(file_, FileKind::kIndex)) {
   constexpr uint64_t kBeyondAnyFileBytes = uint64_t{1} << 60;
   if (header_.preamble.checksum != identity.index_checksum || header_.schema != schema ||
       header_.row_count != identity.row_count || header_.image_bytes >= kBeyondAnyFileBytes) {
-    fail_damaged(path, 0, sizeof header_, "this is not the segment that the manifest lists");
+    fail_damaged(path(), 0, sizeof header_, "this is not the segment that the manifest lists");
   }
   check_file_size(file_, size_bytes());
   const Extent image = extent_of(IndexPart::kImage, header_);
@@ -58,7 +57,7 @@ IndexFile::IndexFile(const std::string& path, const Schema& schema, const Segmen
   const auto list = std::as_writable_bytes(std::span(chunk_checksums_));
   file_.read_at(image.end_bytes(), list);
   if (checksum(list) != header_.chunk_list_checksum) {
-    fail_damaged(path, image.end_bytes(), list.size(), "the list of checksums fails its own");
+    fail_damaged(path(), image.end_bytes(), list.size(), "the list of checksums fails its own");
   }
 }
 
@@ -74,6 +73,7 @@ uint64_t IndexFile::offset_bytes(IndexPart part) const {
 LoadedPart IndexFile::load(IndexPart part, bool map, Executor& executor, uint64_t offset_bytes,
                            uint64_t size_bytes) const {
   const Extent extent = extent_of(part, header_);
+  map = map && !file_.is_part();
   size_bytes = std::min(size_bytes, extent.size_bytes - offset_bytes);
   const uint64_t first_chunk = offset_bytes / kChunkBytes;
   const uint64_t end_chunk = divide_up(offset_bytes + size_bytes, kChunkBytes);
@@ -141,9 +141,8 @@ std::shared_ptr<RowFile> IndexFileImage::serve(RowLayout layout,
       {.role = FileRole::kSegment, .row_checksums = checksums, .data_set_bytes = data_set_bytes_});
 }
 
-IndexFileWriter::IndexFileWriter(const std::string& path, const IndexHeader& header,
-                                 const BuiltImage& image)
-    : file_(create_file(path)), header_(header) {
+IndexFileWriter::IndexFileWriter(File file, const IndexHeader& header, const BuiltImage& image)
+    : file_(std::move(file)), header_(header) {
   header_.image_bytes = image.front.size() + image.back.size();
   chunk_checksums_.resize(extent_of(IndexPart::kImage, header_).end_chunk());
   write(IndexPart::kImage, image.front.bytes(), image.back);

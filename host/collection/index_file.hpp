@@ -42,7 +42,7 @@ enum class IndexPart { kTables, kImage };
 class IndexFile {
  public:
   // Checks all but the two parts, and that this is the segment that the manifest means.
-  IndexFile(const std::string& path, const Schema& schema, const SegmentIdentity& identity);
+  IndexFile(File file, const Schema& schema, const SegmentIdentity& identity);
 
   const std::string& path() const { return file_.path(); }
   const IndexHeader& header() const { return header_; }
@@ -86,7 +86,7 @@ class IndexFileImage final : public StoredImage {
 class IndexFileWriter {
  public:
   // `header` lacks only the preamble and what describes the parts.
-  IndexFileWriter(const std::string& path, const IndexHeader& header, const BuiltImage& image);
+  IndexFileWriter(File file, const IndexHeader& header, const BuiltImage& image);
 
   void set_columns_file(uint64_t size_bytes, uint64_t header_checksum) {
     header_.columns_file_bytes = size_bytes;

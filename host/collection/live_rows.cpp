@@ -34,8 +34,12 @@ LiveRows::LiveRows(uint32_t row_count, uint32_t deleted_count, Bytes encoded)
     return;
   }
   deleted_count_ = deleted_count;
-  words_.resize(word_count(row_count));
-  std::memcpy(words_.data(), encoded.data(), encoded.size());
+  words_.reset(new uint64_t[word_count(row_count)]);
+  std::memcpy(words_.get(), encoded.data(), encoded.size());
+}
+
+std::span<const uint64_t> LiveRows::words() const {
+  return {words_.get(), words_ ? word_count(row_count_) : 0};
 }
 
 size_t LiveRows::encoded_bytes(uint32_t row_count, uint32_t deleted_count) {
@@ -83,19 +87,26 @@ std::vector<uint32_t> LiveRows::list() const {
 
 void LiveRows::for_each_deleted_since(const LiveRows& earlier,
                                       FunctionRef<void(uint32_t)> visit) const {
-  for (size_t i = 0; i < words_.size(); ++i) {
-    const uint64_t before =
-        earlier.words_.empty() ? rows_in_word(i, row_count_) : earlier.words_[i];
-    for (uint64_t bits = before & ~words_[i]; bits != 0; bits &= bits - 1) {
+  const std::span<const uint64_t> now = words(), then = earlier.words();
+  for (size_t i = 0; i < now.size(); ++i) {
+    const uint64_t before = then.empty() ? rows_in_word(i, row_count_) : then[i];
+    for (uint64_t bits = before & ~now[i]; bits != 0; bits &= bits - 1) {
       visit(i * 64 + std::countr_zero(bits));
     }
   }
 }
 
 void LiveRows::erase(uint32_t row) {
-  if (words_.empty()) {
-    words_.assign(word_count(row_count_), ~uint64_t{0});
-    words_.back() = rows_in_word(words_.size() - 1, row_count_);
+  if (words_.use_count() != 1) {
+    const size_t count = word_count(row_count_);
+    std::shared_ptr<uint64_t[]> own(new uint64_t[count]);
+    if (words_) {
+      std::copy_n(words_.get(), count, own.get());
+    } else {
+      std::fill_n(own.get(), count, ~uint64_t{0});
+      own.get()[count - 1] = rows_in_word(count - 1, row_count_);
+    }
+    words_ = std::move(own);
   }
   words_[row / 64] &= ~(uint64_t{1} << (row % 64));
   ++deleted_count_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -10,8 +11,9 @@
 
 namespace vs::collection {
 
-// Which rows of a segment are not deleted. Takes no memory while all are live.
-// Deletions are stored as a list of rows while that is shorter than a bitmap.
+// Which rows of a segment are not deleted. Takes no memory while all are live, and copies share
+// theirs until one erases a row. Deletions are stored as a list of rows while that is shorter than
+// a bitmap.
 class LiveRows {
  public:
   explicit LiveRows(uint32_t row_count) : row_count_(row_count) {}
@@ -25,11 +27,9 @@ class LiveRows {
 
   uint32_t count() const { return row_count_ - deleted_count_; }
   uint32_t deleted_count() const { return deleted_count_; }
-  bool contains(uint32_t row) const {
-    return words_.empty() || (words_[row / 64] >> (row % 64) & 1) != 0;
-  }
+  bool contains(uint32_t row) const { return !words_ || (words_[row / 64] >> (row % 64) & 1) != 0; }
   // A set bit for each live row; empty if all are live.
-  std::span<const uint64_t> words() const { return words_; }
+  std::span<const uint64_t> words() const;
   // Ascending.
   std::vector<uint32_t> list() const;
 
@@ -42,7 +42,7 @@ class LiveRows {
  private:
   uint32_t row_count_;
   uint32_t deleted_count_ = 0;
-  std::vector<uint64_t> words_;
+  std::shared_ptr<uint64_t[]> words_;
 };
 
 }  // namespace vs::collection

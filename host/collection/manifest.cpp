@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "collection/live_rows.hpp"
+#include "collection/manifest_log.hpp"
 #include "index/shape.hpp"
 
 namespace vs::collection {
@@ -157,6 +159,17 @@ void take_sections(Cursor& cursor, Manifest& manifest, std::string_view path) {
 
 }  // namespace
 
+bool SegmentRecord::operator==(const SegmentRecord& other) const {
+  return std::tie(identity, deleted_count, deletions, deletions_file) ==
+         std::tie(other.identity, other.deleted_count, other.deletions, other.deletions_file);
+}
+
+bool Manifest::operator==(const Manifest& other) const {
+  return std::tie(schema, generation, highest_id, next_segment, segments, fields) ==
+         std::tie(other.schema, other.generation, other.highest_id, other.next_segment,
+                  other.segments, other.fields);
+}
+
 bool Manifest::lists(const SegmentIdentity& identity) const {
   return std::ranges::find(segments, identity, &SegmentRecord::identity) != segments.end();
 }
@@ -164,13 +177,16 @@ bool Manifest::lists(const SegmentIdentity& identity) const {
 std::vector<uint64_t> Manifest::file_numbers() const {
   std::vector<uint64_t> numbers;
   for (const SegmentRecord& record : segments) {
-    numbers.push_back(record.identity.number);
+    if (!record.packed) numbers.push_back(record.identity.number);
     if (record.deletions_file.number != 0) numbers.push_back(record.deletions_file.number);
   }
   return numbers;
 }
 
-uint32_t Manifest::version() const { return encode_sections(*this).empty() ? 1 : 2; }
+uint32_t Manifest::version() const {
+  if (is_log) return kLogVersion;
+  return encode_sections(*this).empty() ? 1 : 2;
+}
 
 std::string manifest_path(std::string_view directory) { return cat(directory, "/manifest"); }
 
@@ -182,14 +198,21 @@ std::vector<std::byte> encode_manifest(const Manifest& manifest) {
                       .schema = manifest.schema,
                       .segment_count = static_cast<uint32_t>(manifest.segments.size())};
   append_bytes(bytes, bytes_of(header));
-  for (const auto& [identity, deleted_count, deletions, file] : manifest.segments) {
+  for (const auto& [identity, deleted_count, deletions, file, packed] : manifest.segments) {
     StoredSegment stored{identity.number, identity.index_checksum, identity.row_count,
                          deleted_count};
     append_bytes(bytes, bytes_of(stored));
     append_bytes(bytes, deletions);
   }
-  append_bytes(bytes, encode_sections(manifest));
-  seal(bytes, FileKind::kManifest, manifest.version());
+  const std::vector<std::byte> sections = encode_sections(manifest);
+  append_bytes(bytes, sections);
+  seal(bytes, FileKind::kManifest, sections.empty() ? 1 : 2);
+  return bytes;
+}
+
+std::vector<std::byte> encode_checked_manifest(const Manifest& manifest, std::string_view path) {
+  std::vector<std::byte> bytes = encode_manifest(manifest);
+  decode_manifest(bytes, path);
   return bytes;
 }
 
@@ -197,6 +220,7 @@ Manifest decode_manifest(Bytes bytes, std::string_view path) {
   const uint32_t version = check_seal(bytes, FileKind::kManifest, path);
   Cursor cursor(bytes, path);
   const auto header = cursor.take<StoredHeader>();
+  cursor.require(version != kLogVersion, "a log holds another");
   cursor.require(header.schema.is_valid(), "the dimension, element type or metric is impossible");
   cursor.require(header.highest_id >= -1 && header.next_segment >= 1, "a counter is impossible");
   Manifest manifest{header.schema, header.generation, header.highest_id, header.next_segment};
@@ -216,6 +240,7 @@ std::optional<Manifest> find_manifest(std::string_view directory) {
     if (error.os_errno() == ENOENT || error.os_errno() == ENOTDIR) return std::nullopt;
     throw;
   }
+  if (is_manifest_log(file)) return read_manifest_log(std::move(file));
   return decode_manifest(read_whole(file), file.path());
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "collection/format.hpp"
+#include "collection/packed_segment.hpp"
 #include "table/fields.hpp"
 
 namespace vs::collection {
@@ -37,11 +38,13 @@ struct SegmentRecord {
   uint32_t deleted_count = 0;
   std::vector<std::byte> deletions;  // see LiveRows
   DeletionsIdentity deletions_file;
+  std::optional<PackedSegment> packed;  // only in a log
 
   uint32_t live_count() const {
     return identity.row_count - deleted_count - deletions_file.deleted_count;
   }
-  bool operator==(const SegmentRecord&) const = default;
+  // Whether packed or not.
+  bool operator==(const SegmentRecord& other) const;
 };
 
 struct Manifest {
@@ -51,18 +54,23 @@ struct Manifest {
   uint64_t next_segment = 1;
   std::vector<SegmentRecord> segments;  // by ascending number
   table::Fields fields;                 // of every row that was ever added
+  bool is_log = false;                  // whether it is stored as a ManifestLog
 
   bool lists(const SegmentIdentity& identity) const;
   // The numbers of the files that this commit needs.
   std::vector<uint64_t> file_numbers() const;
-  // The lowest version that can hold all of this, which is the one that is written.
+  // That of its file.
   uint32_t version() const;
-  bool operator==(const Manifest&) const = default;
+  // Whether it is the same commit, in a log or not.
+  bool operator==(const Manifest& other) const;
 };
 
 std::string manifest_path(std::string_view directory);
 
+// In the lowest version that can hold it.
 std::vector<std::byte> encode_manifest(const Manifest& manifest);
+// Also decodes it, since a fault of ours must not cost the last good manifest.
+std::vector<std::byte> encode_checked_manifest(const Manifest& manifest, std::string_view path);
 Manifest decode_manifest(Bytes bytes, std::string_view path);
 
 // Nothing if the directory or its manifest does not exist.

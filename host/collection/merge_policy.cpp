@@ -93,6 +93,18 @@ std::vector<size_t> choose_closing_merge(std::span<const SegmentSize> segments,
   return choose(segments, limits, kNarrowFanIn, closing_budget_bytes(segments));
 }
 
+std::vector<size_t> choose_smallest(std::span<const SegmentSize> segments,
+                                    const MergeLimits& limits, uint64_t size_bytes) {
+  Total total({std::min({size_bytes, kShortMergeBytes, limits.size_bytes}), limits.row_count});
+  std::vector<size_t> chosen;
+  for (const size_t index : smallest_first(segments)) {
+    if (total.add(segments[index])) chosen.push_back(index);
+  }
+  if (chosen.size() < 2) return {};
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
 uint64_t closing_budget_bytes(std::span<const SegmentSize> segments) {
   constexpr size_t kMostDoublings = 24;
   const size_t large_count = std::ranges::count_if(

@@ -33,6 +33,11 @@ std::vector<size_t> choose_merge(std::span<const SegmentSize> segments, const Me
 std::vector<size_t> choose_closing_merge(std::span<const SegmentSize> segments,
                                          const MergeLimits& limits);
 
+// The smallest segments, as many as make a short merge of at most `size_bytes`. None if that is
+// one.
+std::vector<size_t> choose_smallest(std::span<const SegmentSize> segments,
+                                    const MergeLimits& limits, uint64_t size_bytes);
+
 // How much merging is quick enough to wait for. It grows as larger segments pile up, which they do
 // only if no writer stays open long enough to merge them.
 uint64_t closing_budget_bytes(std::span<const SegmentSize> segments);

@@ -154,7 +154,11 @@ void MergeScheduler::close() noexcept {
   changed_.notify_all();
   changed_.wait(lock, [&] { return running_.empty(); });
   try {
-    for (uint64_t spent_bytes = 0, size_bytes = 1; size_bytes > 0 && spent_bytes < budget_bytes;) {
+    const std::vector<LiveSegment> idle = idle_segments();
+    const uint64_t earned_bytes = std::min<uint64_t>(merged_bytes_, budget_bytes);
+    uint64_t spent_bytes = run_chosen(
+        lock, Place::kClosing, pick(idle, choose_smallest(sizes_of(idle), limits_, earned_bytes)));
+    for (uint64_t size_bytes = 1; size_bytes > 0 && spent_bytes < budget_bytes;) {
       size_bytes = run_next(lock, Place::kClosing);
       spent_bytes += size_bytes;
     }
@@ -188,8 +192,7 @@ std::vector<LiveSegment> MergeScheduler::choose(Place place) const {
   return chosen;
 }
 
-uint64_t MergeScheduler::run_next(Lock& lock, Place place) {
-  std::vector<LiveSegment> inputs = choose(place);
+uint64_t MergeScheduler::run_chosen(Lock& lock, Place place, std::vector<LiveSegment> inputs) {
   if (inputs.empty()) return 0;
   const uint64_t size_bytes = std::max<uint64_t>(live_bytes(inputs), 1);
   const auto merge = running_.emplace(running_.end());
@@ -233,6 +236,7 @@ void MergeScheduler::run(Merge& merge, Place place) {
     NewSegment merged = merge_segments(committer_, merge.inputs, resources);
     resources.progress.report("committing", 0, 1);  // the last chance to cancel
     committer_.settle(committer_.publish_merge(merge.inputs, merged));
+    merged_bytes_ += merged.part.segment->disk_bytes();
     metrics.merge_bytes += merged.part.segment->disk_bytes();
     metrics.merges.successes.record(monotonic_ns() - start_ns);
   } catch (const std::exception& error) {

@@ -38,7 +38,8 @@ class MergeScheduler : public std::enable_shared_from_this<MergeScheduler> {
   void finish_due();
   // Abandons the running merges, and rewrites all segments as few as the settings allow.
   void merge_all();
-  // Finishes the short merges and abandons the others.
+  // Finishes the short merges and abandons the others. Also merges the small segments that many
+  // commits leave, but rewrites no more for that than this writer's merges have so far.
   void close() noexcept;
 
  private:
@@ -62,8 +63,9 @@ class MergeScheduler : public std::enable_shared_from_this<MergeScheduler> {
 
   std::vector<LiveSegment> idle_segments() const;
   std::vector<LiveSegment> choose(Place place) const;
-  // Returns the size of the merge, or 0 if none was due. Unlocks while it runs.
-  uint64_t run_next(Lock& lock, Place place);
+  // Both return the size of the merge, or 0 if there was none. They unlock while it runs.
+  uint64_t run_next(Lock& lock, Place place) { return run_chosen(lock, place, choose(place)); }
+  uint64_t run_chosen(Lock& lock, Place place, std::vector<LiveSegment> inputs);
   void run(Merge& merge, Place place);
   void pace(Merge& merge, const Progress& progress, uint64_t size_bytes);
   void note_failure(const Merge& merge, const char* message);
@@ -76,6 +78,7 @@ class MergeScheduler : public std::enable_shared_from_this<MergeScheduler> {
   const MergeLimits limits_;
   const Workers workers_;
   const Progress progress_;
+  std::atomic<uint64_t> merged_bytes_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -1,7 +1,5 @@
 #include "collection/payload_file.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -21,29 +19,29 @@ uint64_t chain_checksum(uint64_t so_far, uint64_t block_checksum) {
   return checksum(bytes_of(both));
 }
 
-PayloadFile::PayloadFile(const std::string& path, uint64_t size_bytes, uint64_t header_checksum)
-    : file_(File::open(path, O_RDONLY)),
+PayloadFile::PayloadFile(File file, uint64_t size_bytes, uint64_t header_checksum)
+    : file_(std::move(file)),
       size_bytes_(size_bytes),
       header_(read_header<PayloadHeader>(file_, FileKind::kPayloads)) {
   if (header_.preamble.checksum != header_checksum ||
       header_.dictionary_bytes > kMaxDictionaryBytes) {
-    fail_damaged(path, 0, sizeof header_, "these are not the payloads of this segment");
+    fail_damaged(file_.path(), 0, sizeof header_, "these are not the payloads of this segment");
   }
   check_file_size(file_, size_bytes);
   dictionary_.resize(header_.dictionary_bytes);
   file_.read_at(sizeof header_, dictionary_);
   if (checksum(dictionary_) != header_.dictionary_checksum) {
-    fail_damaged(path, sizeof header_, dictionary_.size(), "the dictionary fails its checksum");
+    fail_damaged(file_.path(), sizeof header_, dictionary_.size(),
+                 "the dictionary fails its checksum");
   }
 }
 
 void PayloadFile::prefetch(uint64_t block_offset_bytes) const {
-  posix_fadvise(file_.descriptor(), static_cast<off_t>(block_offset_bytes), kFirstReadBytes,
-                POSIX_FADV_WILLNEED);
+  file_.prefetch(block_offset_bytes, kFirstReadBytes);
 }
 
 bool PayloadFile::verify(std::vector<Locator> locators, FunctionRef<void(uint64_t)> checked) const {
-  std::ranges::sort(locators, {}, &Locator::packed);
+  std::ranges::sort(locators, {}, [](Locator locator) { return locator.packed(); });
   auto next = locators.begin();
   BlockReader block;
   std::vector<std::byte> raw;

@@ -42,7 +42,7 @@ uint64_t chain_checksum(uint64_t so_far, uint64_t block_checksum);
 class PayloadFile {
  public:
   // Checks the header and the dictionary, and that this is the file that the index file describes.
-  PayloadFile(const std::string& path, uint64_t size_bytes, uint64_t header_checksum);
+  PayloadFile(File file, uint64_t size_bytes, uint64_t header_checksum);
 
   const File& file() const { return file_; }
   uint64_t size_bytes() const { return size_bytes_; }

@@ -115,8 +115,11 @@ void PayloadWriter::take_from(const PayloadFile& source, std::vector<PayloadMove
   release();
 }
 
-PayloadWriter::Finished PayloadWriter::finish() {
-  if (!waiting_.empty()) write_waiting(true);
+PayloadWriter::Finished PayloadWriter::finish(CreateFile create) {
+  if (!waiting_.empty()) {
+    start(create);
+    write_waiting(true);
+  }
   if (!file_) return {};
   flush();
   header_.dictionary_checksum = checksum(dictionary_);
@@ -127,10 +130,10 @@ PayloadWriter::Finished PayloadWriter::finish() {
 }
 
 // Settles the dictionary and creates the file, unless that has been done.
-void PayloadWriter::start() {
+void PayloadWriter::start(CreateFile create) {
   if (file_) return;
   compressor_ = Compressor::make(codec_, dictionary_);
-  file_ = create_file(path_);
+  file_ = create(path_);
   std::ranges::copy(dictionary_, reserve(dictionary_.size()).begin());
   output_bytes_ = dictionary_.size();
 }

@@ -54,7 +54,9 @@ class PayloadWriter {
   void take_from(const PayloadFile& source, std::vector<PayloadMove> moves,
                  const Progress& progress, const Pace& pace = {});
 
-  Finished finish();
+  // Whether there were so many payloads that their file has been created.
+  bool has_file() const { return static_cast<bool>(file_); }
+  Finished finish(CreateFile create = create_file);
   // Valid after `finish`.
   Locator locator(uint32_t slot) const {
     return slot < locators_.size() ? locators_[slot] : Locator();
@@ -62,7 +64,7 @@ class PayloadWriter {
   const Stats& stats() const { return stats_; }
 
  private:
-  void start();
+  void start(CreateFile create = create_file);
   void write_waiting(bool all);
   void write_block(size_t first, size_t count, size_t raw_bytes, bool is_full);
   void copy_block(const BlockReader& block, std::span<const PayloadMove> moves);

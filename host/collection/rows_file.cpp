@@ -21,7 +21,7 @@ struct RowsHeader {
   uint64_t stride_bytes;
   std::array<uint64_t, 505> zeros;
 };
-static_assert(sizeof(RowsHeader) == 4096);
+static_assert(sizeof(RowsHeader) == kRowsHeaderBytes);
 
 constexpr uint64_t kStripeBytes = 8 * kMiB;
 constexpr uint64_t kInFlightBytes = 4 * kStripeBytes;
@@ -47,26 +47,24 @@ uint64_t rows_file_bytes(const Schema& schema, uint32_t row_count) {
   return sizeof(RowsHeader) + uint64_t{row_count} * schema.row_bytes();
 }
 
-File open_rows_file(const std::string& path, const Schema& schema, uint32_t row_count) {
-  File file = File::open(path, O_RDONLY);
+void check_rows_file(const File& file, const Schema& schema, uint32_t row_count) {
   const auto header = read_header<RowsHeader>(file, FileKind::kRows);
   const RowLayout layout = segment_row_layout(schema, row_count);
   if (header.schema != schema || header.row_count != row_count ||
       header.offset_bytes != layout.offset_bytes || header.stride_bytes != layout.stride_bytes) {
-    fail_damaged(path, 0, sizeof header, "these are not the rows that the manifest lists");
+    fail_damaged(file.path(), 0, sizeof header, "these are not the rows that the manifest lists");
   }
   check_file_size(file, rows_file_bytes(schema, row_count));
-  return file;
 }
 
-Pages load_rows(const File& file, const Schema& schema, std::span<const uint32_t> checksums,
-                std::span<const uint32_t> live_rows) {
+Pages load_rows(const File& file, uint64_t offset_bytes, const Schema& schema,
+                std::span<const uint32_t> checksums, std::span<const uint32_t> live_rows) {
   const size_t row_bytes = schema.row_bytes();
   Pages rows(checksums.size() * row_bytes);
-  file.read_at(sizeof(RowsHeader), rows.bytes());
+  file.read_at(offset_bytes, rows.bytes());
   for (const size_t row : live_rows) {
     if (row_checksum(rows.bytes().subspan(row * row_bytes, row_bytes)) == checksums[row]) continue;
-    fail_damaged(file.path(), sizeof(RowsHeader) + row * row_bytes, row_bytes,
+    fail_damaged(file.path(), offset_bytes + row * row_bytes, row_bytes,
                  cat("row ", row, " fails its checksum"));
   }
   return rows;
@@ -79,8 +77,8 @@ void read_checked_row(const File& file, uint64_t offset_bytes, uint32_t row, uin
   fail_damaged(file.path(), offset_bytes, target.size(), cat("row ", row, " fails its checksum"));
 }
 
-RowsFileWriter::RowsFileWriter(const std::string& path, const Schema& schema, uint32_t row_count)
-    : file_(create_file(path)),
+RowsFileWriter::RowsFileWriter(File file, const Schema& schema, uint32_t row_count)
+    : file_(std::move(file)),
       keep_cached_(rows_file_bytes(schema, row_count) <= kLargestCachedBytes) {
   RowsHeader header = make_header(schema, row_count);
   append(bytes_of(header));

@@ -13,15 +13,17 @@
 
 namespace vs::collection {
 
+constexpr uint64_t kRowsHeaderBytes = 4096;
+
 RowLayout segment_row_layout(const Schema& schema, uint32_t row_count);
 uint64_t rows_file_bytes(const Schema& schema, uint32_t row_count);
 
-// Opens the file, and checks its header and its size.
-File open_rows_file(const std::string& path, const Schema& schema, uint32_t row_count);
+// Checks its header and its size.
+void check_rows_file(const File& file, const Schema& schema, uint32_t row_count);
 
-// Reads all the rows of such a file, and checks the live ones.
-Pages load_rows(const File& file, const Schema& schema, std::span<const uint32_t> checksums,
-                std::span<const uint32_t> live_rows);
+// Reads all the rows, which start at this offset, and checks the live ones.
+Pages load_rows(const File& file, uint64_t offset_bytes, const Schema& schema,
+                std::span<const uint32_t> checksums, std::span<const uint32_t> live_rows);
 
 // Reads one row, of such a file or of a spool, and checks it.
 void read_checked_row(const File& file, uint64_t offset_bytes, uint32_t row, uint32_t checksum,
@@ -31,7 +33,7 @@ void read_checked_row(const File& file, uint64_t offset_bytes, uint32_t row, uin
 // does not push out what queries need.
 class RowsFileWriter {
  public:
-  RowsFileWriter(const std::string& path, const Schema& schema, uint32_t row_count);
+  RowsFileWriter(File file, const Schema& schema, uint32_t row_count);
 
   void append(Bytes rows, const Pace& pace = {});
   // Returns the file, not yet synced.

@@ -1,7 +1,5 @@
 #include "collection/salvage.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -10,7 +8,6 @@
 #include "base/checksum.hpp"
 #include "collection/deletions_file.hpp"
 #include "collection/merge.hpp"
-#include "collection/rows_file.hpp"
 
 namespace vs::collection {
 namespace {
@@ -27,18 +24,15 @@ bool survives(FunctionRef<void()> body) {
 }
 
 // Needs neither the file's header nor its full length.
-void erase_damaged_vectors(const std::string& directory, const Schema& schema, LiveSegment& part,
-                           const Progress& progress) {
+void erase_damaged_vectors(const Schema& schema, LiveSegment& part, const Progress& progress) {
   const std::span<const uint32_t> checksums = part.segment->tables().checksums;
   const size_t row_bytes = schema.row_bytes();
   File file;
-  survives([&] {
-    file = File::open(SegmentPaths{directory, part.number()}[FileKind::kRows], O_RDONLY);
-  });
+  survives([&] { file = part.segment->open_rows(); });
   const uint64_t file_bytes = file ? file.size_bytes() : 0;
   const Pages buffer(round_down(kMiB, row_bytes));
   for (uint32_t row = 0; row < checksums.size(); ++row) {
-    const uint64_t offset_bytes = rows_file_bytes(schema, row);
+    const uint64_t offset_bytes = part.segment->row_offset_bytes(row);
     const size_t place = row * row_bytes % buffer.size();
     if (place == 0 && offset_bytes < file_bytes) {
       progress.report("verifying", row, checksums.size());
@@ -94,13 +88,13 @@ std::vector<LiveSegment> find_intact(const Segment::Opening& opening, const Mani
   for (const SegmentRecord& record : manifest.segments) {
     std::optional<LiveSegment> part;
     survives([&] {
-      auto segment = std::make_shared<const Segment>(opening, record.identity);
+      auto segment = std::make_shared<const Segment>(opening, record);
       part = {std::move(segment), read_live_rows(opening.directory, record)};
     });
     std::vector<int64_t> ids;
     if (part) {
       const LiveRows before = part->live;
-      erase_damaged_vectors(opening.directory, opening.schema, *part, progress);
+      erase_damaged_vectors(opening.schema, *part, progress);
       erase_damaged_payloads(*part, progress);
       erase_damaged_columns(*part, progress);
       part->live.for_each_deleted_since(
@@ -131,6 +125,7 @@ void salvage(const std::shared_ptr<Host>& host, const std::string& directory,
   Manifest empty = manifest;
   empty.generation = 0;
   empty.segments.clear();
+  empty.is_log = false;
   Committer committer(host, std::move(locked), std::move(empty));
 
   const Segment::Opening opening{

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "collection/columns_file.hpp"
 #include "collection/rows_file.hpp"
+#include "collection/shared_tables.hpp"
 #include "index/build.hpp"
 #include "store/scan.hpp"
 
@@ -16,51 +17,71 @@ namespace vs::collection {
 namespace {
 
 // Only where the settings allow mappings, with their risk of SIGBUS.
-bool pages_tables(const Segment::Opening& opening, const IndexFile& file) {
+bool pages_tables(const Segment::Opening& opening, bool is_remote) {
   const std::vector<std::string>& order = opening.host->settings().backend.order;
   if (opening.loads_codes) return false;
-  return order.empty() ? !file.is_remote() : std::ranges::count(order, "mmap") > 0;
+  return order.empty() ? !is_remote : std::ranges::count(order, "mmap") > 0;
+}
+
+File open_file(const SegmentPaths& paths, const std::optional<PackedSegment>& packed,
+               FileKind kind) {
+  return packed ? packed->open(paths, kind) : File::open(paths[kind], O_RDONLY);
 }
 
 }  // namespace
 
-Segment::Segment(const Opening& opening, const SegmentIdentity& identity)
-    : Segment(opening, identity,
-              IndexFile(SegmentPaths{opening.directory, identity.number}[FileKind::kIndex],
-                        opening.schema, identity)) {}
+Segment::Segment(const Opening& opening, const SegmentRecord& record)
+    : Segment(opening, record,
+              IndexFile(open_file({opening.directory, record.identity.number}, record.packed,
+                                  FileKind::kIndex),
+                        opening.schema, record.identity)) {}
 
-Segment::Segment(const Opening& opening, const SegmentIdentity& identity,
-                 const IndexFile& index_file)
-    : paths_{opening.directory, identity.number},
-      identity_(identity),
+Segment::Segment(const Opening& opening, const SegmentRecord& record, const IndexFile& index_file)
+    : paths_{opening.directory, record.identity.number},
+      identity_(record.identity),
+      packed_(record.packed),
       for_salvage_(opening.for_salvage),
       header_(index_file.header()),
       payloads_(open_payloads()),
       columns_(open_columns()),
-      pages_tables_(pages_tables(opening, index_file)),
-      table_memory_(index_file.load(IndexPart::kTables,
-                                    pages_tables_ || opening.host->settings().index.map,
-                                    opening.host->executor())),
-      tables_(table_memory_.bytes, identity.row_count, header_.has_payloads()) {
-  if (!tables_.is_safe()) {
-    fail_damaged(index_file.path(), sizeof header_, table_memory_.bytes.size(),
-                 "the row tables hold an impossible value");
-  }
+      pages_tables_(pages_tables(opening, index_file.is_remote()) && !packed_),
+      table_memory_(load_tables(opening, index_file)),
+      tables_(table_memory_->bytes, identity_.row_count, header_.has_payloads()) {
   if (!opening.for_search) {
     if (!for_salvage_) rows_file_ = open_rows();
     return;
   }
   // Every file is open before the slow part, in which a merge might remove them.
   rows_ = serve_rows(opening.host, FileRole::kSegment, opening.data_set_bytes);
+  const Loading loading = opening.loads_codes || packed_ ? Loading::kAll : Loading::kRouter;
   index_ = std::make_unique<Index>(IndexFileImage(index_file, opening.host, opening.data_set_bytes),
-                                   shape(), opening.loads_codes ? Loading::kAll : Loading::kRouter);
-  if (pages_tables_) madvise(table_memory_.pages.data(), table_memory_.pages.size(), MADV_DONTNEED);
+                                   shape(), loading);
+  if (pages_tables_)
+    madvise(table_memory_->pages.data(), table_memory_->pages.size(), MADV_DONTNEED);
+}
+
+File Segment::open(FileKind kind) const { return open_file(paths_, packed_, kind); }
+
+std::shared_ptr<const LoadedPart> Segment::load_tables(const Opening& opening,
+                                                       const IndexFile& index_file) const {
+  if (!opening.for_search && !for_salvage_) {
+    if (auto shared = find_shared_tables(identity_.index_checksum)) return shared;
+  }
+  const bool maps = pages_tables_ || opening.host->settings().index.map;
+  auto loaded = std::make_shared<const LoadedPart>(
+      index_file.load(IndexPart::kTables, maps, opening.host->executor()));
+  if (!RowTables(loaded->bytes, identity_.row_count, header_.has_payloads()).is_safe()) {
+    fail_damaged(index_file.path(), sizeof header_, loaded->bytes.size(),
+                 "the row tables hold an impossible value");
+  }
+  if (opening.for_search && !maps) share_tables(identity_.index_checksum, loaded);
+  return loaded;
 }
 
 std::unique_ptr<Index> Segment::load_cells(std::shared_ptr<Host> host) const {
   if (version() == 1) return nullptr;
   try {
-    const IndexFile file(paths_[FileKind::kIndex], header_.schema, identity_);
+    const IndexFile file(open(FileKind::kIndex), header_.schema, identity_);
     return std::make_unique<Index>(IndexFileImage(file, std::move(host), 0), shape(),
                                    Loading::kCells);
   } catch (const Error& error) {
@@ -73,20 +94,17 @@ uint64_t Segment::resident_bytes() const {
   if (!index_) return memory_bytes();
   return index_->resident_bytes() + (pages_tables_
                                          ? tables_.ids.size_bytes() + tables_.checksums.size_bytes()
-                                         : table_memory_.bytes.size());
+                                         : table_memory_->bytes.size());
 }
 
 std::optional<PayloadFile> Segment::open_payloads() const {
   if (!header_.has_payloads()) return std::nullopt;
-  const std::string path = paths_[FileKind::kPayloads];
-  if (!for_salvage_) {
-    return PayloadFile(path, header_.payload_file_bytes, header_.payload_file_checksum);
-  }
   try {
-    return PayloadFile(path, File::open(path, O_RDONLY).size_bytes(),
-                       header_.payload_file_checksum);
+    File file = open(FileKind::kPayloads);
+    const uint64_t size_bytes = for_salvage_ ? file.size_bytes() : header_.payload_file_bytes;
+    return PayloadFile(std::move(file), size_bytes, header_.payload_file_checksum);
   } catch (const Error& error) {
-    if (!is_damage(error)) throw;
+    if (!for_salvage_ || !is_damage(error)) throw;
     return std::nullopt;
   }
 }
@@ -94,7 +112,7 @@ std::optional<PayloadFile> Segment::open_payloads() const {
 std::unique_ptr<const table::TableFile> Segment::open_columns() const {
   if (!header_.has_columns()) return nullptr;
   try {
-    return open_columns_file(paths_[FileKind::kColumns], header_.row_count,
+    return open_columns_file(open(FileKind::kColumns), header_.row_count,
                              header_.columns_file_bytes, header_.columns_file_checksum);
   } catch (const Error& error) {
     if (!for_salvage_ || !is_damage(error)) throw;
@@ -103,8 +121,7 @@ std::unique_ptr<const table::TableFile> Segment::open_columns() const {
 }
 
 std::vector<std::byte> Segment::read_row(uint32_t row, std::span<std::byte> vector) const {
-  read_checked_row(rows_file_, rows_file_bytes(header_.schema, row), row, tables_.checksums[row],
-                   vector);
+  read_checked_row(rows_file_, row_offset_bytes(row), row, tables_.checksums[row], vector);
   if (!payloads_ || !tables_.locators[row]) return {};
   BlockReader block;
   std::vector<std::byte> raw;
@@ -115,14 +132,27 @@ std::vector<std::byte> Segment::read_row(uint32_t row, std::span<std::byte> vect
 }
 
 File Segment::open_rows() const {
-  if (for_salvage_) return File::open(paths_[FileKind::kRows], O_RDONLY);
-  return open_rows_file(paths_[FileKind::kRows], header_.schema, header_.row_count);
+  File file = open(FileKind::kRows);
+  if (for_salvage_) return file;
+  if (packed_) {
+    check_file_size(file, row_offset_bytes(header_.row_count));
+  } else {
+    check_rows_file(file, header_.schema, header_.row_count);
+  }
+  return file;
+}
+
+uint64_t Segment::row_offset_bytes(uint32_t row) const {
+  return rows_file_bytes(header_.schema, row) - (packed_ ? kRowsHeaderBytes : 0);
 }
 
 std::shared_ptr<RowFile> Segment::serve_rows(std::shared_ptr<Host> host, FileRole role,
                                              uint64_t data_set_bytes) const {
+  File file = open_rows();
+  RowLayout layout = segment_row_layout(header_.schema, header_.row_count);
+  layout.offset_bytes = file.start_bytes() + row_offset_bytes(0);
   return RowFile::open(
-      std::move(host), open_rows(), segment_row_layout(header_.schema, header_.row_count),
+      std::move(host), std::move(file).whole(), layout,
       {.role = role, .row_checksums = tables_.checksums, .data_set_bytes = data_set_bytes});
 }
 
@@ -131,8 +161,9 @@ SegmentInput Segment::merge_source(std::shared_ptr<Host> host, const LiveRows& l
   // Most merges are so small that choosing a backend would take longer than reading everything.
   constexpr uint64_t kLargestLoadedBytes = 2 * kMiB;
   SegmentInput source{.ids = tables_.ids, .live_rows = live.list(), .columns = columns()};
-  if (total_bytes <= kLargestLoadedBytes && !for_salvage_) {
-    source.memory = load_rows(open_rows(), header_.schema, tables_.checksums, source.live_rows);
+  if ((total_bytes <= kLargestLoadedBytes || packed_) && !for_salvage_) {
+    source.memory = load_rows(open_rows(), row_offset_bytes(0), header_.schema, tables_.checksums,
+                              source.live_rows);
   } else {
     source.file = serve_rows(std::move(host), FileRole::kScratch, total_bytes);
   }
@@ -147,9 +178,9 @@ void Segment::verify_loaded_parts(CheckedBytes checked) const {
   open_rows();
   open_payloads();
   open_columns();
-  IndexFile(paths_[FileKind::kIndex], header_.schema, identity_).verify(checked);
+  IndexFile(open(FileKind::kIndex), header_.schema, identity_).verify(checked);
   if (!tables_.is_sorted()) {
-    fail_damaged(paths_[FileKind::kIndex], sizeof header_, table_memory_.bytes.size(),
+    fail_damaged(paths_[FileKind::kIndex], sizeof header_, table_memory_->bytes.size(),
                  "the ids are out of order");
   }
 }
@@ -215,7 +246,8 @@ vs_collection_info estimate(const Segment::Opening& opening, uint64_t row_count)
       estimate_index_size(row_count, schema.dimension, opening.host->settings().index);
   constexpr uint32_t kSomeRows = 64;  // whose tables have no padding
   const uint64_t table_bytes = row_count * (RowTables::size_bytes(kSomeRows, false) / kSomeRows);
-  const uint64_t paged_bytes = pages_tables(opening) ? row_count * sizeof(uint32_t) : 0;
+  const uint64_t paged_bytes =
+      pages_tables(opening, /*is_remote=*/false) ? row_count * sizeof(uint32_t) : 0;
   const uint64_t index_bytes = code_bytes + router_bytes + table_bytes;
   return {.dimension = schema.dimension,
           .dtype = schema.dtype,

@@ -41,18 +41,25 @@ class Segment {
   };
 
   // A file that is missing is VS_NOT_FOUND.
-  Segment(const Opening& opening, const SegmentIdentity& identity);
+  Segment(const Opening& opening, const SegmentRecord& record);
 
   const SegmentIdentity& identity() const { return identity_; }
   // That of the index file, which rises with that of any other part of a segment.
   uint32_t version() const { return header_.preamble.version; }
   std::vector<FileKind> file_kinds() const { return header_.file_kinds(); }
+  // Set if it had no files of its own when it was opened.
+  const std::optional<PackedSegment>& packed() const { return packed_; }
   const RowTables& tables() const { return tables_; }
   // Null if no row has a payload.
   const PayloadFile* payloads() const { return payloads_ ? &*payloads_ : nullptr; }
   // Null if no row has a key or an attribute.
   const table::TableFile* columns() const { return columns_.get(); }
   bool has_lost_columns() const { return header_.has_columns() && columns_ == nullptr; }
+
+  // Checks its header and its size, except for a salvage.
+  File open_rows() const;
+  // Within that file.
+  uint64_t row_offset_bytes(uint32_t row) const;
 
   // Only if opened for a writer. Copies a row's vector, and returns its payload.
   std::vector<std::byte> read_row(uint32_t row, std::span<std::byte> vector) const;
@@ -71,10 +78,10 @@ class Segment {
   uint64_t payload_bytes() const { return header_.payload_file_bytes; }
   uint64_t column_bytes() const { return header_.columns_file_bytes; }
   uint64_t disk_bytes() const {
-    return vector_bytes() + payload_bytes() + column_bytes() + table_memory_.bytes.size() +
+    return vector_bytes() + payload_bytes() + column_bytes() + table_memory_->bytes.size() +
            header_.image_bytes;
   }
-  uint64_t memory_bytes() const { return table_memory_.bytes.size() + header_.image_bytes; }
+  uint64_t memory_bytes() const { return table_memory_->bytes.size() + header_.image_bytes; }
   // What searches keep in memory.
   uint64_t resident_bytes() const;
 
@@ -84,24 +91,27 @@ class Segment {
   bool verify_served_parts(const LiveRows& live, CheckedBytes checked) const;
 
  private:
-  Segment(const Opening& opening, const SegmentIdentity& identity, const IndexFile& index_file);
+  Segment(const Opening& opening, const SegmentRecord& record, const IndexFile& index_file);
+  File open(FileKind kind) const;
+  std::shared_ptr<const LoadedPart> load_tables(const Opening& opening,
+                                                const IndexFile& index_file) const;
   std::optional<PayloadFile> open_payloads() const;
   std::unique_ptr<const table::TableFile> open_columns() const;
   IndexShape shape() const {
     return {header_.schema.dimension, header_.schema.metric, header_.row_count};
   }
-  File open_rows() const;
   std::shared_ptr<RowFile> serve_rows(std::shared_ptr<Host> host, FileRole role,
                                       uint64_t data_set_bytes) const;
 
   SegmentPaths paths_;
   SegmentIdentity identity_;
+  std::optional<PackedSegment> packed_;
   bool for_salvage_;
   IndexHeader header_;
   std::optional<PayloadFile> payloads_;
   std::unique_ptr<const table::TableFile> columns_;
   bool pages_tables_;  // whether those that no search uses are left to the page cache
-  LoadedPart table_memory_;
+  std::shared_ptr<const LoadedPart> table_memory_;
   RowTables tables_;
   std::unique_ptr<Index> index_;
   std::shared_ptr<RowFile> rows_;

@@ -61,7 +61,7 @@ WrittenColumns store_columns(const SegmentJob& job, const RowSequence& rows,
   std::vector<uint32_t> slots(placed.size());
   std::ranges::transform(placed, slots.begin(), &PlacedRow::slot);
   const uint64_t budget_bytes = build_budget_bytes(job.memory_budget_bytes, rows.size()) / 2;
-  return write_columns_file(job.paths[FileKind::kColumns],
+  return write_columns_file(job.create(job.paths[FileKind::kColumns]),
                             {inputs, slots, fields, budget_bytes,
                              [&] { return job.directory->create_spool(); }, job.progress});
 }
@@ -81,9 +81,9 @@ BuiltSegment build_segment(const SegmentJob& job, const RowSequence& rows,
                            .row_count = rows.size(),
                            .payload_file_bytes = payloads.size_bytes,
                            .payload_file_checksum = payloads.header_checksum};
-  RowsFileWriter rows_file(job.paths[FileKind::kRows], job.schema, rows.size());
+  RowsFileWriter rows_file(job.create(job.paths[FileKind::kRows]), job.schema, rows.size());
   std::vector<PlacedRow> placed;
-  IndexFileWriter index_file(job.paths[FileKind::kIndex], header,
+  IndexFileWriter index_file(job.create(job.paths[FileKind::kIndex]), header,
                              index_and_store(job, rows, rows_file, placed));
   WrittenColumns columns = store_columns(job, rows, placed);
   if (job.pace) job.pace(columns.size_bytes);

@@ -29,6 +29,7 @@ struct SegmentJob {
   const Directory* directory = nullptr;  // for scratch files
   table::Fields fields;
   EarlierCells earlier = {};
+  CreateFile create = create_file;
 };
 
 struct BuiltSegment {

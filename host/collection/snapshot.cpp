@@ -105,7 +105,7 @@ void Snapshot::open_segments(std::vector<std::shared_ptr<const Segment>>& loaded
   for (const SegmentRecord& record : manifest_.segments) {
     auto segment = std::ranges::find(loaded, record.identity, &Segment::identity);
     if (segment == loaded.end()) {
-      segment = loaded.insert(segment, std::make_shared<const Segment>(opening, record.identity));
+      segment = loaded.insert(segment, std::make_shared<const Segment>(opening, record));
     }
     segments_.push_back({*segment, read_live_rows(directory_, record)});
   }

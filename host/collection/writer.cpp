@@ -103,7 +103,14 @@ Writer::Writer(const std::shared_ptr<Host>& host, const std::string& directory,
 // A forked child has no merges, and may find their locks held.
 Writer::~Writer() {
   changes_.reset();
-  if (directory().is_ours()) merges_->close();
+  if (!directory().is_ours()) return;
+  merges_->close();
+  try {
+    committer_->end_log();
+  } catch (const std::exception& error) {
+    committer_->host()->log()(VS_LOG_WARNING,
+                              "the manifest stays a log, which loses nothing: ", error.what());
+  }
 }
 
 Writer::Changes& Writer::changes() {
@@ -151,7 +158,7 @@ int64_t Writer::add(const vs_add_batch& batch) {
 
 Writer::Pending& Writer::make_room(uint64_t row_count) {
   if (pending_count() + row_count > most_pending_rows(merges_->spare_memory_bytes(), fields_)) {
-    flush_pending();
+    flush_pending(/*may_pack=*/false);
   }
   std::unique_ptr<Pending>& pending = changes().pending;
   if (!pending) {
@@ -204,12 +211,21 @@ bool Writer::erase_one(int64_t id) {
          std::ranges::any_of(next.added, erase_from, &NewSegment::part);
 }
 
+// Whether writing it twice, to the log and later to files, costs less than creating those now.
+bool Writer::is_small(const Pending& pending) const {
+  constexpr uint64_t kMostBytes = 128 * kKiB;
+  const uint64_t vector_bytes =
+      pending.ids.live_count() * uint64_t{committer_->schema().row_bytes()};
+  return !pending.payloads.has_file() && vector_bytes + pending.columns->size_bytes() <= kMostBytes;
+}
+
 // Turns the pending rows into a segment, which the next commit publishes.
-void Writer::flush_pending() {
+void Writer::flush_pending(bool may_pack) {
   const std::unique_ptr<Pending> pending = std::move(changes().pending);
   if (!pending || pending->ids.live_count() == 0) return;
   const bool had_lost_changes = std::exchange(has_lost_changes_, true);  // if this throws
   Host& host = *committer_->host();
+  const bool packs = may_pack && is_small(*pending);
   const SegmentJob job{pending->reservation.paths(),
                        committer_->schema(),
                        host.settings(),
@@ -218,7 +234,9 @@ void Writer::flush_pending() {
                        merges_->spare_memory_bytes(),
                        {},
                        &directory(),
-                       fields_};
+                       fields_,
+                       {},
+                       packs ? create_memory_file : create_file};
   std::vector<SegmentInput> sources;
   SegmentInput& source = sources.emplace_back(pending->spool.finish(committer_->host()));
   source.ids = pending->ids.ids();
@@ -226,10 +244,13 @@ void Writer::flush_pending() {
   source.live_rows = pending->ids.finish();
   const std::span<const uint32_t> live_rows = source.live_rows;
   const RowSequence rows(host, job.schema.row_bytes(), std::move(sources));
-  BuiltSegment built = build_segment(job, rows, pending->payloads.finish(), [&](uint32_t slot) {
-    return pending->payloads.locator(pending->payload_row(live_rows[slot]));
-  });
-  changes().added.push_back(committer_->open(std::move(pending->reservation), std::move(built)));
+  BuiltSegment built =
+      build_segment(job, rows, pending->payloads.finish(job.create), [&](uint32_t slot) {
+        return pending->payloads.locator(pending->payload_row(live_rows[slot]));
+      });
+  changes().added.push_back(
+      packs ? committer_->pack(std::move(pending->reservation), built)
+            : committer_->open(std::move(pending->reservation), std::move(built)));
   has_lost_changes_ = had_lost_changes;
 }
 
@@ -250,7 +271,10 @@ void Writer::wait_for_merges() {
 
 void Writer::merge() {
   commit_changes();
-  with_merges([&] { merges_->merge_all(); });
+  with_merges([&] {
+    merges_->merge_all();
+    committer_->end_log();  // which holds deleted rows
+  });
 }
 
 void Writer::commit_changes() {
@@ -266,7 +290,7 @@ void Writer::commit_changes() {
 
 void Writer::publish_changes() {
   try {
-    flush_pending();
+    flush_pending(committer_->takes_packed_segment());
   } catch (const Error&) {
     committer_->check_unchanged();  // which may be the cause
     throw;

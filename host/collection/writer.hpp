@@ -95,7 +95,8 @@ class Writer {
   void append_columns(Pending& pending, const table::Batch& columns, uint64_t count);
   bool update_one(int64_t id, const table::Batch& columns, size_t position);
 
-  void flush_pending();
+  bool is_small(const Pending& pending) const;
+  void flush_pending(bool may_pack);
   void commit_changes();
   void publish_changes();
   // Runs merges, after which `describe` is up to date even if they fail.

@@ -1,7 +1,5 @@
 #include "table/block_file.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -31,8 +29,7 @@ void BlockFile::flush() {
 }
 
 void BlockFile::prefetch(const Extent& extent) const {
-  posix_fadvise(file_.descriptor(), static_cast<off_t>(extent.offset_bytes),
-                static_cast<off_t>(extent.size_bytes), POSIX_FADV_WILLNEED);
+  file_.prefetch(extent.offset_bytes, extent.size_bytes);
 }
 
 void BlockFile::check_bounds(const Extent& extent) const {

@@ -21,6 +21,9 @@ class TableSpool final : public Table {
   // types that they had before, or VS_NULL. Returns the rows whose keys have come again.
   std::vector<uint32_t> append(const Batch& batch, size_t count);
 
+  // Of the blocks that are complete.
+  uint64_t size_bytes() const { return file_.size_bytes(); }
+
   const StoredColumn* column(std::string_view name) const override;
   std::optional<uint32_t> find_key(std::string_view key) const override;
 

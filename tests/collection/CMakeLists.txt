@@ -6,7 +6,7 @@ vecstore_add_test(collection_test
   SOURCES backup_test.cpp damage_test.cpp merge_test.cpp reader_test.cpp version_test.cpp
           writer_test.cpp
   LIBRARIES collection_fixture)
-vecstore_add_test(collection_crash_test SOURCES crash_test.cpp disk.cpp model_test.cpp
+vecstore_add_test(collection_crash_test SOURCES crash_test.cpp disk.cpp log_test.cpp model_test.cpp
                   LIBRARIES collection_fixture)
 vecstore_add_test(collection_allocation_test SOURCES allocation_test.cpp disk.cpp
                   LIBRARIES collection_fixture test_allocation)

@@ -227,6 +227,78 @@ TEST_P(CrashTest, CancellingAtAnyReportLeavesNoDebris) {
 INSTANTIATE_TEST_SUITE_P(Changes, CrashTest, testing::ValuesIn(kScenarios),
                          [](const auto& scenario) { return scenario.param.name; });
 
+// A writer's third commit and those after it go to a log, which closing ends.
+class LogCrashTest : public CollectionTest {
+ protected:
+  static constexpr int64_t kCommitCount = 4;
+
+  // Each commit adds a row.
+  void commit_often(const std::function<void()>& after_each) {
+    Writer writer = write();
+    try {
+      for (const auto& row : make_rows(0, kCommitCount)) {
+        commit_singly(writer, {row});
+        after_each();
+      }
+    } catch (const vecstore::Error&) {
+      EXPECT_EQ(stored_count(), writer.info().row_count) << "the caller is misled";
+    }
+  }
+
+  int64_t stored_count() {
+    if (!fs::exists(path_ + "/manifest")) return 0;
+    const Rows found = read_all(open());
+    EXPECT_TRUE(found == make_rows(0, std::ssize(found)));
+    return std::ssize(found);
+  }
+
+  void expect_recovery(int64_t least_count) {
+    const int64_t count = stored_count();
+    EXPECT_GE(count, least_count);
+    commit_rows(host_, path_, make_rows(count, 1));
+    EXPECT_EQ(stored_count(), count + 1);
+    EXPECT_TRUE(has_no_debris(host_, path_));
+  }
+};
+
+TEST_F(LogCrashTest, ACrashLosesNoCommitThatReturned) {
+  std::vector<std::set<Files>> returned;
+  const CrashStates states =
+      crash_states(path_, [&] { commit_often([&] { returned.push_back(crash_states_now()); }); });
+  ASSERT_EQ(returned.size(), kCommitCount);
+  for (int64_t i = 0; i < kCommitCount; ++i) {
+    for (const Files& state : returned[i]) {
+      restore_files(path_, state);
+      expect_recovery(i + 1);
+    }
+  }
+  const Files& last = *returned.back().begin();
+  for (const Files& state : states.during) {
+    const auto manifest = state.find("manifest");
+    if (manifest == state.end() || !state.contains("00000002.index")) continue;  // no log yet
+    restore_files(path_, state);
+    const bool is_closing =
+        state.contains("00000003.rows") || manifest->second == last.at("manifest");
+    expect_recovery(is_closing ? kCommitCount : 1);
+    ASSERT_FALSE(HasFailure());
+  }
+}
+
+TEST_F(LogCrashTest, AnyOneCallMayFail) {
+  for (int doomed = 0, calls = 1; calls >= doomed; ++doomed) {
+    fs::remove_all(path_);
+    calls = 0;
+    int64_t returned_count = 0;
+    {
+      const DiskFaults faults(
+          [&](DiskCall) { return returned_count > 0 && calls++ == doomed ? EIO : 0; });
+      commit_often([&] { ++returned_count; });
+    }
+    expect_recovery(returned_count);
+    ASSERT_FALSE(HasFailure()) << "when call " << doomed << " failed";
+  }
+}
+
 class MergeCrashTest : public CollectionTest {
  protected:
   MergeCrashTest() {

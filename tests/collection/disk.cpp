@@ -98,9 +98,11 @@ class Journal {
   static Files contents(const Names& names, size_t halves_written) {
     Files files;
     for (const auto& [name, inode] : names) {
-      const bool is_lost = halves_written == 0 || inode->written == inode->synced;
-      files[name] = is_lost ? inode->synced
-                            : inode->written.substr(0, inode->written.size() * halves_written / 2);
+      const auto& [written, synced] = *inode;
+      const size_t safe = written.starts_with(synced) ? synced.size() : 0;
+      files[name] = halves_written == 0
+                        ? synced
+                        : written.substr(0, safe + (written.size() - safe) * halves_written / 2);
     }
     return files;
   }
@@ -166,6 +168,12 @@ CrashStates crash_states(const std::string& directory, const std::function<void(
   EXPECT_NO_THROW(work());
   g_journal = nullptr;
   journal.add_states(states.after);
+  return states;
+}
+
+std::set<Files> crash_states_now() {
+  std::set<Files> states;
+  g_journal->add_states(states);
   return states;
 }
 

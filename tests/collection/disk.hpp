@@ -43,5 +43,7 @@ struct CrashStates {
 // `directory`. Of what was not synced, a file keeps all, half or none, and the directory keeps any
 // one change, all but any one, all or none.
 CrashStates crash_states(const std::string& directory, const std::function<void()>& work);
+// Within that work: what a crash at this moment could leave.
+std::set<Files> crash_states_now();
 
 }  // namespace vs::test

@@ -188,6 +188,15 @@ void restore_files(const std::string& directory, const Files& files) {
 
 testing::AssertionResult has_no_debris(const Host& host, const std::string& path) {
   const vs_collection_info info = Collection(host, path).info();
+  if (info.format_version == kLogVersion) {  // whose packed segments have files only in a snapshot
+    const ScratchDir scratch;
+    vecstore::snapshot(host, path, scratch / "copy");
+    for (const auto& entry : fs::directory_iterator(path)) {
+      if (fs::exists(scratch / ("copy/" + entry.path().filename().string()))) continue;
+      return testing::AssertionFailure() << entry.path() << " is in no commit";
+    }
+    return testing::AssertionSuccess();
+  }
   std::map<std::string, uint64_t> bytes_by_kind;
   uint64_t index_files = 0;
   std::string names;

@@ -19,6 +19,7 @@ using vecstore::Host;
 using vecstore::Writer;
 
 constexpr uint32_t kDimension = 12;
+constexpr uint32_t kLogVersion = 3;
 
 struct Row {
   std::vector<float> vector;

@@ -95,6 +95,17 @@ TEST_F(MergeTest, WritersThatOpenAddAndCloseLeaveFewSegments) {
   EXPECT_EQ(read_all(open()), make_rows(0, 40));
 }
 
+TEST_F(MergeTest, AWriterOfManyCommitsMergesWhatIsLeftAsItCloses) {
+  configure({"merge.mode=inline"});
+  {
+    Writer writer = write();
+    commit_singly(writer, make_rows(0, 8 * kFanIn - 4));
+    ASSERT_EQ(writer.info().segment_count, 4) << "too few for any tier";
+  }
+  EXPECT_EQ(open().info().segment_count, 1);
+  EXPECT_EQ(read_all(open()), make_rows(0, 8 * kFanIn - 4));
+}
+
 TEST_F(MergeTest, NoMergedSegmentExceedsTheLargestSize) {
   configure({"merge.max_segment_size=1MiB"});
   Writer writer(host_, path_, {.dimension = 1024});

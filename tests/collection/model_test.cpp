@@ -13,7 +13,7 @@ namespace vs::test {
 namespace {
 
 // An executor whose tasks stop before each change to the disk, until they are let go on. They do
-// not stop while they replace the manifest, which a commit would wait for.
+// not stop while they publish, which a commit would wait for.
 class SteppedExecutor {
  public:
   ~SteppedExecutor() {
@@ -68,8 +68,9 @@ class SteppedExecutor {
   int before(DiskCall call) {
     thread_local DiskCall previous = DiskCall::kRemove;
     thread_local bool is_publishing = false;
-    if (call == DiskCall::kCreate && previous == DiskCall::kSync) is_publishing = true;
-    if (std::exchange(previous, call) == DiskCall::kRename) is_publishing = false;
+    if (std::exchange(previous, call) == DiskCall::kSync && call != DiskCall::kSync) {
+      is_publishing = call != DiskCall::kRemove;
+    }
     std::unique_lock lock(mutex_);
     if (!is_task_ || is_publishing || is_free_) return 0;
     ++stopped_count_;
@@ -102,7 +103,8 @@ class ConcurrentModel : public CollectionTest, public testing::WithParamInterfac
     const uint32_t choice = below(400);
     if (choice < 170) return add_rows();
     if (choice < 220) return remove_rows();
-    if (choice < 386) return publish([&] { writer_->commit(); });
+    if (choice < 384) return publish([&] { writer_->commit(); });
+    if (choice < 386) return crash();
     if (choice < 396) return take_snapshot();
     if (choice < 397) return executor_.run_freely([&] { writer_->wait_for_merges(); });
     if (choice < 398) return publish([&] { executor_.run_freely([&] { writer_->merge(); }); });
@@ -161,6 +163,16 @@ class ConcurrentModel : public CollectionTest, public testing::WithParamInterfac
     ASSERT_TRUE(read_all(Collection(host_, scratch_ / "snapshot")) == committed_);
   }
 
+  // Leaves the files as they are now: a log, and perhaps half a merge.
+  void crash() {
+    if (GetParam() % 2 == 0) writer_->wait_for_merges();
+    const Files files = read_files(path_);
+    executor_.run_freely([&] { writer_.reset(); });
+    reader_.reset();
+    restore_files(path_, files);
+    open_writer();
+  }
+
   void reopen() {
     executor_.run_freely([&] { writer_.reset(); });
     if (std::filesystem::exists(path_)) {
@@ -168,6 +180,10 @@ class ConcurrentModel : public CollectionTest, public testing::WithParamInterfac
       ASSERT_EQ(host_.metrics().at(0).merge_failures, 0);
     }
     reader_.reset();
+    open_writer();
+  }
+
+  void open_writer() {
     vecstore::HostOptions options{
         .overrides = {below(2) == 0 ? "payloads.codec=lz4" : "payloads.codec=deflate",
                       below(2) == 0 ? "index.map=true" : "index.map=false",

@@ -103,8 +103,8 @@ class PayloadWriterTest : public testing::TestWithParam<Codec> {
   }
 
   PayloadFile finish(PayloadWriter& writer) {
-    const PayloadWriter::Finished finished = writer.finish();
-    return {finished.file.path(), finished.size_bytes, finished.header_checksum};
+    PayloadWriter::Finished finished = writer.finish();
+    return {std::move(finished.file), finished.size_bytes, finished.header_checksum};
   }
 
   void expect_stored(const PayloadFile& file, Locator locator, const std::string& payload) {

@@ -268,12 +268,22 @@ TEST_F(WriterTest, RefusesToCommitOnceAFileOfTheLastCommitIsGone) {
   EXPECT_TRUE(fails(VS_NOT_FOUND, "was changed while", [&] { writer.commit(); }));
 }
 
+TEST_F(WriterTest, TakesItsRowTablesFromAReaderWithoutReadingThem) {
+  commit_rows(host_, path_, make_rows(0, 10));
+  {
+    const Collection reader = open();
+    flip_bit(path_ + "/00000001.index", 128);
+    EXPECT_EQ(write().remove(id_range(0, 20)), 10);
+  }
+  EXPECT_TRUE(fails(VS_CORRUPT, "row tables", [&] { write(); }));
+}
+
 TEST_F(WriterTest, ManyDeletionsMoveOutOfTheManifest) {
   const Host quick({.overrides = {"index.degree=4", "index.ef_construction=4"}});
   Rows rows = make_rows(0, 9000);
   commit_rows(quick, path_, rows);
-  Writer writer = write();
   for (int64_t first = 0; first < 1000; first += 100) {
+    Writer writer = write();
     writer.remove(id_range(first, first + 100));
     writer.commit();
     rows.erase(rows.begin(), rows.find(first + 100));

@@ -22,7 +22,7 @@ void round_trip(Bytes body, uint32_t version) {
     if (error.status() != VS_CORRUPT && error.status() != VS_TOO_NEW) std::abort();
     return;
   }
-  for (auto& [identity, deleted_count, deletions, file] : manifest.segments) {
+  for (auto& [identity, deleted_count, deletions, file, packed] : manifest.segments) {
     // A reader expands the deletions only once the segment's files have borne out its size.
     if (identity.row_count > 100000) continue;
     const LiveRows live(identity.row_count, deleted_count, deletions);

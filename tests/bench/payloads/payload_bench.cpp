@@ -166,7 +166,8 @@ void merge(benchmark::State& state, Codec codec, uint32_t period) {
   PayloadWriter first(scratch / "source", codec, corpus().dictionary);
   add_corpus(first);
   const PayloadWriter::Finished finished = first.finish();
-  const PayloadFile source(finished.file.path(), finished.size_bytes, finished.header_checksum);
+  const PayloadFile source(finished.file.duplicate(finished.file.path()), finished.size_bytes,
+                           finished.header_checksum);
   std::vector<PayloadMove> moves;
   for (uint32_t i = 0; i < corpus().payloads.size(); ++i) {
     if (period == 0 || i % period != 0) moves.push_back({first.locator(i), i});
