@@ -60,6 +60,7 @@ struct Candidate {
 struct ShortlistSize {
   uint32_t k;
   uint32_t oversampled;  // the number of best estimates that will be read; 0 if the bound decides
+  float least_limit = -kInfinity;  // and all rows within this distance
 };
 
 }  // namespace vs

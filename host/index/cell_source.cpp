@@ -32,6 +32,11 @@ constexpr uint32_t kFewInnerCells = 8;
 
 uint32_t block_of(uint32_t code) { return code / kBlockRows; }
 
+// Between vectors of length 1, the squared distance is 2 - 2 cos.
+float as_scanned(vs_metric metric, float distance) {
+  return metric == VS_COSINE ? 2 + 2 * distance : distance;
+}
+
 }  // namespace
 
 void CellSource::start(const SearchJob& job, const CellIndex& any, const ShortlistSize& size,
@@ -53,8 +58,8 @@ void CellSource::start(const SearchJob& job, const CellIndex& any, const Shortli
       std::min<uint64_t>(std::max(size.k, size.oversampled), eligible_count + 1);
   sign_bounds_.reset(best_count);
   refined_bounds_.reset(best_count);
-  // Between vectors of length 1, the squared distance is 2 - 2 cos.
-  limit_ = job.metric == VS_COSINE ? 2 + 2 * job.distance_limit() : job.distance_limit();
+  limit_ = as_scanned(job.metric, job.distance_limit());
+  least_limit_ = as_scanned(job.metric, size.least_limit);
   candidates_ = &candidates;
   first_candidate_ = candidates.size();
   next_position_ = 0;
@@ -78,6 +83,11 @@ bool CellSource::advance(std::vector<RowRef>& wanted) {
 
 void CellSource::receive(uint64_t tag, const std::byte* block) {
   std::memcpy(&fetched_[tag], block, index_->format().block_bytes());
+}
+
+float CellSource::limit() const {
+  if (limit_ == as_scanned(job_->metric, job_->distance_limit())) return kInfinity;
+  return job_->metric == VS_COSINE ? limit_ / 2 - 1 : limit_;
 }
 
 void CellSource::finish() {
@@ -298,7 +308,7 @@ Estimate CellSource::tighten(const Survivor& survivor, const CentroidView& view)
 
 void CellSource::offer(NthSmallest& bounds, const Estimate& estimate, const CentroidView& view) {
   bounds.offer(estimate.distance + luck_deviations_ * estimate.deviation + view.rounding);
-  limit_ = std::min(limit_, bounds.value());
+  limit_ = std::min(limit_, std::max(bounds.value(), least_limit_));
 }
 
 }  // namespace vs

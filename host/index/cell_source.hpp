@@ -35,6 +35,8 @@ class CellSource {
   // their blocks in `wanted`, and each must be received before the next call.
   bool advance(std::vector<RowRef>& wanted);
   void receive(uint64_t tag, const std::byte* block);
+  // Once done: the k-th distance as the codes have bounded it, beyond which rows were passed over.
+  float limit() const;
 
  private:
   // The eligible rows of a chosen cell within one block.
@@ -88,6 +90,7 @@ class CellSource {
   NthSmallest sign_bounds_;     // the least upper bounds, going by the signs
   NthSmallest refined_bounds_;  // and by wider codes
   float limit_ = kInfinity;     // the least of those, and of the job's own limit
+  float least_limit_ = 0;
   std::vector<Candidate>* candidates_ = nullptr;
   size_t first_candidate_ = 0;
   uint32_t next_position_ = 0;

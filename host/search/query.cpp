@@ -16,7 +16,14 @@ void Query::start(const Search& search, uint64_t number) {
   search_ = &search;
   number_ = number;
   vector_ = search.batch.queries + number * search.batch.dimension;
+  is_repeated_ = false;
+  start_finding(-kInfinity);
+}
+
+void Query::start_finding(float least_limit) {
+  const Search& search = *search_;
   stage_ = Stage::kFinding;
+  scan_limit_ = kInfinity;
   asked_count_ = 0;
   candidates_.clear();
   candidates_.reserve(kUsualCandidates);
@@ -25,37 +32,48 @@ void Query::start(const Search& search, uint64_t number) {
   held_candidates_.clear();
   if (search.listed.files != nullptr) {
     shortlist_.reset();
-    return search.listed.find(number, scratch_.listed_rows, candidates_);
+    return search.listed.find(number_, scratch_.listed_rows, candidates_);
   }
   if (!shortlist_ && scratch_.shortlists.empty()) shortlist_ = std::make_unique<Shortlist>();
   if (!shortlist_) {
     shortlist_ = std::move(scratch_.shortlists.back());
     scratch_.shortlists.pop_back();
   }
-  shortlist_->start(search.job, search.batch, vector_, candidates_);
+  shortlist_->start(search.job, search.batch, vector_, least_limit, candidates_);
 }
 
 bool Query::advance() {
-  if (stage_ == Stage::kFinding) {
-    if (!find_candidates()) return false;
-    if (!search_->shortlists.empty()) {
-      search_->shortlists[number_] = candidates_;
-      return true;
+  while (true) {
+    if (stage_ == Stage::kFinding) {
+      if (!find_candidates()) return false;
+      if (!search_->shortlists.empty()) {
+        search_->shortlists[number_] = candidates_;
+        return true;
+      }
+      stage_ = Stage::kReading;
+      if (ask(start_reading(), SIZE_MAX)) return false;
+    } else {
+      score_held_rows();
+      if (ask(best_.settle(), asked_count_ + 64)) return false;
     }
-    stage_ = Stage::kReading;
-    if (ask(start_reading(), SIZE_MAX)) return false;
-  } else {
-    score_held_rows();
-    if (ask(best_.settle(), asked_count_ + 64)) return false;
+    if (!was_misled() || std::exchange(is_repeated_, true)) break;
+    start_finding(best_.settle());
   }
   best_.write(search_->job.metric, search_->batch, number_);
   return true;
+}
+
+// Near copies share the error of their codes, so one lucky error can put k of them within a limit
+// that is too low, and hide nearer rows. The exact distances show it, and give a sound limit.
+bool Query::was_misled() const {
+  return best_.count_beyond(scan_limit_) > search_->batch.k / 4;
 }
 
 bool Query::find_candidates() {
   if (!shortlist_) return true;
   discount_rows();  // they were blocks of codes
   if (!shortlist_->advance(rows())) return false;
+  scan_limit_ = shortlist_->limit();
   scratch_.shortlists.push_back(std::move(shortlist_));
   return true;
 }

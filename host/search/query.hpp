@@ -39,10 +39,12 @@ class Query final : public ReadList {
   enum class Stage { kFinding, kReading };
 
   void receive(uint64_t tag, const std::byte* data) override;
+  void start_finding(float least_limit);
   bool find_candidates();
   float start_reading();
   void accept_estimates(float limit);
   bool ask(float limit, size_t most);
+  bool was_misled() const;
   void score(size_t candidate, const std::byte* data);
   void score_held_rows();
 
@@ -52,6 +54,8 @@ class Query final : public ReadList {
   const float* vector_ = nullptr;
   Stage stage_ = Stage::kFinding;
   std::unique_ptr<Shortlist> shortlist_;
+  float scan_limit_ = kInfinity;  // see CellSource::limit
+  bool is_repeated_ = false;
   std::vector<Candidate> candidates_;  // those asked for come first
   size_t asked_count_ = 0;
   Scorer scorer_;

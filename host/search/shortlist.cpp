@@ -19,12 +19,12 @@ void keep_least(std::vector<Candidate>& candidates, size_t count, Key key) {
 }  // namespace
 
 void Shortlist::start(const SearchJob& job, const vs_query_batch& batch, const float* query,
-                      std::vector<Candidate>& candidates) {
+                      float least_limit, std::vector<Candidate>& candidates) {
   job_ = &job;
   query_ = query;
   candidates_ = &candidates;
   const double oversampled = std::min(std::round(1.0 * batch.k * job.settings.oversample), 2e9);
-  size_ = {batch.k, static_cast<uint32_t>(oversampled)};
+  size_ = {batch.k, static_cast<uint32_t>(oversampled), least_limit};
   all_rows_tie_ = job.metric != VS_L2 && is_zero(query, batch.dimension);
   const auto with_cells = std::ranges::find_if(
       job.segments, [](const SegmentView& segment) { return segment.index->cells() != nullptr; });
@@ -46,6 +46,10 @@ bool Shortlist::advance(std::vector<RowRef>& wanted) {
              [](const Candidate& candidate) { return Ranked::ordered(candidate.estimate); });
   for (Candidate& candidate : *candidates_) candidate.margin = kInfinity;
   return true;
+}
+
+float Shortlist::limit() const {
+  return has_cells_ && size_.oversampled == 0 ? cells_.limit() : kInfinity;
 }
 
 void Shortlist::take_smallest_ids() const {

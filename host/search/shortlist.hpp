@@ -15,9 +15,10 @@ namespace vs {
 class Shortlist {
  public:
   void start(const SearchJob& job, const vs_query_batch& batch, const float* query,
-             std::vector<Candidate>& candidates);
+             float least_limit, std::vector<Candidate>& candidates);
   bool advance(std::vector<RowRef>& wanted);
   void receive(uint64_t tag, const std::byte* block) { cells_.receive(tag, block); }
+  float limit() const;
 
  private:
   void take_smallest_ids() const;

@@ -21,6 +21,10 @@ float TopK::settle() {
   return limit_;
 }
 
+size_t TopK::count_beyond(float distance) const {
+  return std::ranges::count_if(hits_, [&](const Hit& hit) { return hit.distance > distance; });
+}
+
 void TopK::write(vs_metric metric, const vs_query_batch& batch, uint64_t query) {
   if (hits_.size() > k_) settle();
   std::sort(hits_.begin(), hits_.end());

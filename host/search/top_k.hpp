@@ -31,6 +31,8 @@ class TopK {
 
   // The k-th distance so far; the limit if there are fewer.
   float settle();
+  // Of the rows that were left by the last `settle`.
+  size_t count_beyond(float distance) const;
 
   // Fills the places of one query of the batch.
   void write(vs_metric metric, const vs_query_batch& batch, uint64_t query);

@@ -32,7 +32,7 @@ constexpr uint64_t kWalkCost = 4;
 }  // namespace
 
 void Source::configure(const SearchJob& job, const ShortlistSize& size) {
-  const auto [k, oversampled] = size;
+  const uint32_t k = size.k, oversampled = size.oversampled;
   job_ = &job;
   k_ = k;
   eligible_count_ = fixed_width_ = 0;
