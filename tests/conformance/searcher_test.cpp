@@ -99,6 +99,21 @@ TEST_P(ConcurrentSearches, GiveWhatTheBlockingCallsGive) {
   }
 }
 
+TEST_P(ConcurrentSearches, DependOnNeitherTheGapNorTheDepthNorTheRowCache) {
+  const vecstore::Host host = make_host();
+  const Points points(host, scratch_ / "points");
+  const Results expected = points.collection.search(points.all_queries(), 20);
+  for (const Strings& settings : {Strings{"read.merge_gap=0", own_key("queue_depth=2")},
+                                  Strings{"read.merge_gap=1MiB", "backend.memory_budget=8MiB"}}) {
+    const vecstore::Host other = make_host(settings);
+    const vecstore::Collection collection(other, scratch_ / "points");
+    expect_same(collection.search(points.all_queries(), 20, {.threads = 2}), expected);
+    Searcher searcher(other);
+    PendingSearch again = searcher.search(collection, points.all_queries(), 20);
+    expect_same(finish(searcher, again), expected);
+  }
+}
+
 // A file of bytes, in which every search reads many rows that are far apart.
 struct Reranks {
   Reranks(const vecstore::Host& host, const std::string& path)
@@ -237,7 +252,8 @@ class OnTheExecutor : public testing::Test {
   void TearDown() override { run_tasks(); }
 
   PendingSearch submit(Searcher& searcher, Searcher::Timeout timeout = Searcher::kNoLimit) {
-    return searcher.search(collection_, points_.sample.query(0), 3, {.exact = true}, timeout);
+    const vecstore::SearchOptions exact{.exact = true};
+    return searcher.search(collection_, points_.sample.query(0), 3, exact, timeout);
   }
 
   ScratchDir scratch_;

@@ -109,19 +109,27 @@ class Searcher : public detail::Handle<vs_searcher, vs_searcher_close> {
   // Call poll whenever it is readable.
   int descriptor() const noexcept { return vs_searcher_descriptor(handle()); }
 
-  // Both copy their arguments, and throw VS_FULL if there is no room. `progress` is not used.
+  // These copy their arguments, and throw VS_FULL if there is no room. `progress` is not used.
   // If the options name columns, the collection must last until the results are taken. Their
   // `filter` may be called until the search has ended, even if it was cancelled.
   PendingSearch search(const Collection& collection, Vectors queries, uint32_t k,
-                       SearchOptions options = {}, Timeout timeout = kNoLimit) {
+                       const SearchOptions& options, Timeout timeout = kNoLimit) {
     const auto state = std::make_shared<detail::SearchState>(queries, k, options.threads);
-    if (options.allowed_ids) options.allowed_ids = copy(*options.allowed_ids, state->listed_ids);
-    options.excluded_ids = copy(options.excluded_ids, state->excluded_ids);
-    state->options = std::move(options);
+    SearchOptions& kept = state->options = options;
+    if (kept.allowed_ids) kept.allowed_ids = copy(*kept.allowed_ids, state->listed_ids);
+    kept.excluded_ids = copy(kept.excluded_ids, state->excluded_ids);
     state->collection = &collection;
     const auto& view = state->view.emplace(state->options, nullptr, state->relay);
     return submit(state, timeout, vs_searcher_search, collection.handle(), view.get());
   }
+  PendingSearch search(const Collection& collection, Vectors queries, uint32_t k,
+                       Timeout timeout = kNoLimit) {
+    const SearchOptions defaults;
+    return search(collection, queries, k, defaults, timeout);
+  }
+  // Put the options in a variable. GCC 12 corrupts a temporary one within a `co_await`.
+  PendingSearch search(const Collection&, Vectors, uint32_t, SearchOptions&&,
+                       Timeout = kNoLimit) = delete;
 
   PendingSearch rerank(const File& file, Vectors queries, Ids candidates, uint32_t k,
                        const RerankOptions& options = {}, Timeout timeout = kNoLimit) {

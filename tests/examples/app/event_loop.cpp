@@ -53,7 +53,7 @@ Detached answer(vecstore::Searcher& searcher, const vecstore::Collection& points
                 std::vector<float> query, std::function<void(int64_t)> reply) {
   try {
     const auto timeout = std::chrono::seconds(30);
-    const vecstore::Results found = co_await searcher.search(points, query, 1, {}, timeout);
+    const vecstore::Results found = co_await searcher.search(points, query, 1, timeout);
     reply(found.ids[0]);
   } catch (const vecstore::Error& error) {  // such as VS_FULL or VS_TIMED_OUT
     std::cerr << error.what() << '\n';
