@@ -10,6 +10,7 @@ import tarfile
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 import vecstore
 
@@ -66,6 +67,35 @@ def test_a_commit_that_raises_has_stored_nothing(vectors):
             writer.commit()
         writer.close()
         assert Path(path, "manifest").exists() == is_stored == (not writer.has_changes)
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_with_block_that_raises_has_stored_nothing(vectors, is_stored):
+    writer = vecstore.Writer("rows", dimension=24)
+    commit = writer.commit
+
+    def interrupted():
+        if is_stored:
+            commit()
+        signal.raise_signal(signal.SIGINT)
+
+    writer.commit = interrupted
+    outcome = pytest.warns(match="too late") if is_stored else pytest.raises(KeyboardInterrupt)
+    with outcome, writer:
+        writer.add(vectors[0])
+    assert Path("rows/manifest").exists() == is_stored
+
+
+def test_an_estimate_is_near_what_an_import_makes():
+    with vecstore.Writer("rows", dimension=64, dtype="f16") as writer:
+        writer.add(np.random.default_rng(0).standard_normal((5000, 64)))
+    estimate = vecstore.Host().estimate(5000, 64, "f16")
+    disk_bytes = sum(file.stat().st_size for file in Path("rows").iterdir())
+    assert estimate.disk_bytes == pytest.approx(disk_bytes, rel=0.05)
+    resident_bytes = vecstore.Collection("rows").info().resident_bytes
+    assert estimate.resident_bytes == pytest.approx(resident_bytes, rel=0.05)
+    with pytest.raises(ValueError, match="dimension"):
+        vecstore.Host().estimate(1, 0)
 
 
 def test_python_may_exit_during_a_merge():

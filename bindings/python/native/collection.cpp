@@ -201,6 +201,12 @@ void bind_collection(nb::module_& module) {
            [](const Collection& self) {
              return open_collection(self.host, vs_collection_refresh, self.get());
            })
+      .def("is_latest",
+           [](const Collection& self) {
+             int32_t answer = 0;
+             Call().run(vs_collection_is_latest, self.get(), &answer);
+             return answer != 0;
+           })
       .def("describe", describe_collection)
       .def("find", find)
       .def("select", select_ids, "where"_a.none(), "ids"_a)

@@ -1,4 +1,4 @@
-// Snapshots, salvage and metrics.
+// Snapshots, salvage, metrics and estimates.
 #include "bindings.hpp"
 
 namespace vs::python {
@@ -88,6 +88,12 @@ void metrics_text(const Host& host, nb::handle write) {
   relay.call.run(vs_host_metrics_text, host.get(), Relay::on_output, &relay);
 }
 
+nb::tuple estimate(const Host& host, uint64_t row_count, uint32_t dimension, vs_dtype dtype) {
+  vs_collection_info info{.size = sizeof info};
+  Call().run(vs_host_estimate, host.get(), row_count, dimension, dtype, &info);
+  return nb::make_tuple(info.vector_bytes + info.index_bytes, info.resident_bytes);
+}
+
 }  // namespace
 
 void bind_operations(nb::module_& module) {
@@ -96,7 +102,8 @@ void bind_operations(nb::module_& module) {
       .def("snapshot_tar", snapshot_tar, "host"_a, "path"_a, "write"_a, progress)
       .def("salvage", salvage, "host"_a, "path"_a, "target"_a, "lost"_a, progress)
       .def("metrics", metrics)
-      .def("metrics_text", metrics_text);
+      .def("metrics_text", metrics_text)
+      .def("estimate", estimate);
 }
 
 }  // namespace vs::python

@@ -12,7 +12,7 @@ from ._collection import Collection, CollectionInfo
 from ._core import VERSION as _VERSION
 from ._errors import CorruptError, Error, FormatError, LockedError, UnavailableError
 from ._file import FileInfo, Reader, VectorFile
-from ._host import BackendReport, Counters, Host
+from ._host import BackendReport, Counters, Estimate, Host
 from ._metrics import Histogram, Metrics
 from ._results import Batch, Results
 from ._writer import Writer
@@ -27,6 +27,7 @@ __all__ = [
     "CorruptError",
     "Counters",
     "Error",
+    "Estimate",
     "FileInfo",
     "FormatError",
     "Histogram",

@@ -95,6 +95,10 @@ class Collection(Handle[_core.Collection]):
             check.DTYPES[dtype - 1], check.METRICS[metric - 1], check.DIRECT[direct], *rest
         )
 
+    def is_latest(self) -> bool:
+        """Whether nothing has been committed since this commit."""
+        return self._native.is_latest()
+
     def refresh(self) -> Collection:
         """The latest commit, as a new object that shares the segments already loaded."""
         latest = Collection.__new__(Collection)

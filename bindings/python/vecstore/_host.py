@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import DIRECT, Direct, PathLike, absolute_path
+from ._arguments import DIRECT, Direct, PathLike, absolute_path, dtype_code, integer
 from ._handle import Handle
 from ._metrics import Histogram, Metrics
 from ._results import ReadsDirect
@@ -36,6 +37,14 @@ class Counters:
     fallbacks: int
     live_queues: int
     live_descriptors: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a collection will take, without its payloads, keys and attributes."""
+
+    disk_bytes: int
+    resident_bytes: int
 
 
 @dataclass(frozen=True)
@@ -118,6 +127,16 @@ class Host(Handle[_core.Host]):
         text = bytearray()
         _core.metrics_text(self._native, text.extend)
         return text.decode(errors="replace")
+
+    def estimate(self, row_count: int, dimension: int, dtype: DTypeLike = "f32") -> Estimate:
+        """The disk and the memory that so many rows take with this host's settings."""
+        sizes = _core.estimate(
+            self._native,
+            integer("row_count", row_count),
+            integer("dimension", dimension, most=2**32 - 1),
+            dtype_code(dtype),
+        )
+        return Estimate(*sizes)
 
     def backends(self) -> list[BackendReport]:
         """Every backend that is installed, configured or standard. Loads nothing."""

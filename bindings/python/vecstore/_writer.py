@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from types import TracebackType
 from typing import Any
@@ -72,9 +73,10 @@ class Writer(Handle[_core.Writer]):
     the index, by default every core. `progress` is called with (stage, done, total). If there is
     another writer, this one waits up to `lock_timeout` seconds for it.
 
-    A `with` block commits at its end, unless an exception ends it. close() discards what was not
-    committed. After a failure other than ValueError or TypeError, a writer can only be closed;
-    `has_changes` then says whether the changes must be made again.
+    A `with` block commits at its end, unless an exception ends it; a Ctrl-C that is too late to
+    stop that commit is only a warning. close() discards what was not committed. After a failure
+    other than ValueError or TypeError, a writer can only be closed; `has_changes` then says
+    whether the changes must be made again.
     """
 
     def __init__(
@@ -123,12 +125,19 @@ class Writer(Handle[_core.Writer]):
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        try:
-            if kind is None and self._open is not None:
-                self.commit()
-        finally:
+        if kind is not None or self._open is None:
             self.close()
-        self._raise_late_interrupt()
+            return
+        try:
+            try:
+                self.commit()
+            finally:
+                self.close()
+            self._raise_late_interrupt()
+        except KeyboardInterrupt:
+            if self.has_changes:
+                raise
+            warnings.warn("Ctrl-C came too late: the changes are committed", stacklevel=2)
 
     def _raise_late_interrupt(self) -> None:
         interrupt, self._late_interrupt = self._late_interrupt, None
