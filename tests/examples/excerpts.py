@@ -1,4 +1,4 @@
-"""Checks that each C or C++ block of the manual is an excerpt of a file that the tests compile.
+"""Checks that each C, C++, Java or Rust block of the manual is an excerpt of a tested file.
 
 Indentation and blank lines do not count, and a line of just `// ...` skips ahead.
 """
@@ -21,7 +21,8 @@ def normalised(code: str) -> str:
 
 
 def sources(*suffixes: str) -> list[str]:
-    files = (f for top in ("api", "host", "plugins", "tests") for f in (ROOT / top).rglob("*"))
+    tops = ("api", "bindings/rust/examples", "bindings/rust/tests", "host", "plugins", "tests")
+    files = (f for top in tops for f in (ROOT / top).rglob("*"))
     current = (file for file in files if "frozen-1.0" not in file.parts)
     return [normalised(file.read_text()) for file in current if file.suffix in suffixes]
 
@@ -35,8 +36,9 @@ def is_excerpt(code: str, source: str) -> bool:
 
 
 def main() -> int:
-    compiled = sources(".c", ".cpp", ".h", ".hpp")
-    found = [(page, code) for page in PAGES for code in blocks(page, "c", "cpp", "c++")]
+    compiled = sources(".c", ".cpp", ".h", ".hpp", ".java", ".rs")
+    languages = ("c", "cpp", "c++", "java", "rust")
+    found = [(page, code) for page in PAGES for code in blocks(page, *languages)]
     strays = [(p, code) for p, code in found if not any(is_excerpt(code, s) for s in compiled)]
     for page, code in strays:
         print(f"{page.relative_to(ROOT)}: no source file holds this block:\n{code}")

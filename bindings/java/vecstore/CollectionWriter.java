@@ -1,0 +1,200 @@
+package vecstore;
+
+import static java.lang.foreign.MemorySegment.NULL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/**
+ * The one writer of a collection. Nobody sees its changes before a commit. Threads may share it,
+ * and take turns. A call refused with {@link Status#BAD_ARGUMENT} changes nothing; after any other
+ * failure the writer can only be closed.
+ */
+public final class CollectionWriter implements AutoCloseable {
+  private final Handle handle;
+
+  /** Opens a collection that exists. */
+  public CollectionWriter(Host host, Path directory) {
+    this(host, directory, 0, 0, 0);
+  }
+
+  /** Opens a collection of floats, which must match if it exists. */
+  public CollectionWriter(Host host, Path directory, int dimension, Metric metric) {
+    this(host, directory, dimension, metric, DataType.F32);
+  }
+
+  /** Opens a collection, which must match if it exists. A new one starts with its first commit. */
+  public CollectionWriter(Host host, Path directory, int dimension, Metric metric, DataType type) {
+    this(host, directory, dimension, metric.code, type.code);
+  }
+
+  private CollectionWriter(Host host, Path directory, int dimension, int metric, int type) {
+    handle =
+        host.handle.shared(
+            (owner, call) -> {
+              Struct options = call.defaults(Native.WRITER_OPTIONS, Native.WRITER_OPTIONS_INIT);
+              options.set("dimension", dimension).set("metric", metric).set("dtype", type);
+              MemorySegment name = call.path(directory);
+              return new Handle(
+                  "writer",
+                  Native.WRITER_CLOSE,
+                  call,
+                  writer ->
+                      (int)
+                          Native.WRITER_OPEN.invokeExact(
+                              owner, name, options.memory(), writer, call.error));
+            });
+  }
+
+  public long add(Row row) {
+    return add(List.of(row))[0];
+  }
+
+  /** Adds rows, and returns their ids. Either all of them have an id, or none has. */
+  public long[] add(List<Row> given) {
+    List<Row> rows = List.copyOf(given);
+    return handle.exclusive(
+        (writer, call) -> {
+          if (rows.isEmpty()) {
+            return new long[0];
+          }
+          Struct batch = call.sized(Native.ADD_BATCH).set("count", (long) rows.size());
+          long[] ids = ids(rows);
+          batch.set("ids", ids == null ? NULL : call.longs(ids));
+          setVectors(batch, rows, call);
+          setPayloads(batch, rows, call);
+          setColumns(batch, rows, call);
+          call.check((int) Native.WRITER_ADD.invokeExact(writer, batch.memory(), call.error));
+          long first = batch.getLong("first_id");
+          return ids != null ? ids : LongStream.range(0, rows.size()).map(i -> first + i).toArray();
+        });
+  }
+
+  /** Returns how many rows there were. */
+  public long delete(long... ids) {
+    return handle.exclusive((writer, call) -> delete(writer, ids, call));
+  }
+
+  /** Returns how many rows there were. */
+  public long deleteKeys(String... keys) {
+    return handle.exclusive(
+        (writer, call) -> {
+          MemorySegment ids = call.arena.allocate(JAVA_LONG, keys.length);
+          call.check(
+              (int)
+                  Native.WRITER_FIND.invokeExact(
+                      writer, call.texts(keys), (long) keys.length, ids, call.error));
+          return delete(
+              writer, Arrays.stream(ids.toArray(JAVA_LONG)).filter(id -> id >= 0).toArray(), call);
+        });
+  }
+
+  /** Returns how many rows there were. */
+  public long deleteWhere(Filter filter) {
+    return handle.exclusive(
+        (writer, call) -> {
+          MemorySegment count = call.longs(0);
+          call.check(
+              (int)
+                  Native.WRITER_DELETE_WHERE.invokeExact(
+                      writer, filter.toNative(call), count, call.error));
+          return count.get(JAVA_LONG, 0);
+        });
+  }
+
+  /** Indexes the added rows and publishes all changes, atomically and durably. */
+  public void commit() {
+    publish(Native.WRITER_COMMIT);
+  }
+
+  /** Commits, and rewrites the collection without a trace of its deleted rows. */
+  public void merge() {
+    publish(Native.WRITER_MERGE);
+  }
+
+  /** Waits for the call that is running, and discards what was not committed. */
+  @Override
+  public void close() {
+    handle.close();
+  }
+
+  private void publish(MethodHandle function) {
+    handle.exclusive(
+        (writer, call) -> {
+          call.check((int) function.invokeExact(writer, call.error));
+          return null;
+        });
+  }
+
+  private static long delete(MemorySegment writer, long[] ids, Call call) throws Throwable {
+    MemorySegment count = call.longs(0);
+    call.check(
+        (int)
+            Native.WRITER_DELETE.invokeExact(
+                writer, call.longs(ids), (long) ids.length, count, call.error));
+    return count.get(JAVA_LONG, 0);
+  }
+
+  /** Null if no row has one. */
+  private static long[] ids(List<Row> rows) {
+    boolean haveIds = rows.getFirst().id != null;
+    for (int i = 0; i < rows.size(); i++) {
+      if ((rows.get(i).id != null) != haveIds) {
+        throw VecstoreException.badRow(
+            i, "of rows 0 and " + i + ", only one has an id; add them in separate calls");
+      }
+    }
+    return haveIds ? rows.stream().mapToLong(row -> row.id).toArray() : null;
+  }
+
+  private static void setVectors(Struct batch, List<Row> rows, Call call) {
+    int dimension = rows.getFirst().vector.length;
+    MemorySegment vectors = call.arena.allocate(JAVA_FLOAT, (long) rows.size() * dimension);
+    for (int i = 0; i < rows.size(); i++) {
+      float[] vector = rows.get(i).vector;
+      if (vector.length != dimension) {
+        throw VecstoreException.badRow(
+            i, "row " + i + " has " + vector.length + " elements, and row 0 has " + dimension);
+      }
+      MemorySegment.copy(
+          vector, 0, vectors, JAVA_FLOAT, (long) i * dimension * Float.BYTES, dimension);
+    }
+    batch.set("dimension", dimension).set("dtype", DataType.F32.code).set("vectors", vectors);
+  }
+
+  private static void setPayloads(Struct batch, List<Row> rows, Call call) {
+    if (rows.stream().allMatch(row -> row.payload == null)) {
+      return;
+    }
+    List<MemorySegment> payloads = new ArrayList<>();
+    for (Row row : rows) {
+      payloads.add(row.payload == null ? NULL : call.arena.allocateFrom(JAVA_BYTE, row.payload));
+    }
+    long[] sizes = payloads.stream().mapToLong(MemorySegment::byteSize).toArray();
+    batch.set("payloads", call.pointers(payloads)).set("payload_bytes", call.longs(sizes));
+  }
+
+  private static void setColumns(Struct batch, List<Row> rows, Call call) {
+    Map<String, Object[]> columns = new LinkedHashMap<>();
+    for (int i = 0; i < rows.size(); i++) {
+      for (Map.Entry<String, Object> cell : rows.get(i).columns.entrySet()) {
+        columns.computeIfAbsent(cell.getKey(), name -> new Object[rows.size()])[i] =
+            cell.getValue();
+      }
+    }
+    if (!columns.isEmpty()) {
+      ArrowEncoder.Array encoded = new ArrowEncoder(call).batch(columns, rows.size());
+      batch.set("schema", encoded.schema()).set("columns", encoded.data());
+    }
+  }
+}

@@ -1,0 +1,57 @@
+package vecstore;
+
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+
+/**
+ * What a query found, best first: k rows, or all that there are. In a file, an id is a row number.
+ */
+public final class Hits {
+  interface Finder {
+    int find(MemorySegment batch) throws Throwable;
+  }
+
+  private final long[] ids;
+  private final float[] scores;
+
+  /** Has the finder answer a vs_query_batch of one query. */
+  Hits(Call call, float[] query, int k, Finder finder) throws Throwable {
+    if (k < 1 || k > Native.VS_MAX_K) {
+      throw VecstoreException.badArgument("k is " + k + "; give 1 to " + Native.VS_MAX_K);
+    }
+    MemorySegment foundIds = call.arena.allocate(JAVA_LONG, k);
+    MemorySegment foundScores = call.arena.allocate(JAVA_FLOAT, k);
+    Struct batch =
+        call.sized(Native.QUERY_BATCH)
+            .set("dimension", query.length)
+            .set("queries", call.arena.allocateFrom(JAVA_FLOAT, query))
+            .set("query_count", 1L)
+            .set("k", k)
+            .set("threads", 1)
+            .set("ids", foundIds)
+            .set("scores", foundScores);
+    call.check(finder.find(batch.memory()));
+    int count = k;
+    while (count > 0 && foundIds.getAtIndex(JAVA_LONG, count - 1) < 0) {
+      count--;
+    }
+    ids = new long[count];
+    scores = new float[count];
+    MemorySegment.copy(foundIds, JAVA_LONG, 0, ids, 0, count);
+    MemorySegment.copy(foundScores, JAVA_FLOAT, 0, scores, 0, count);
+  }
+
+  public int size() {
+    return ids.length;
+  }
+
+  public long[] ids() {
+    return ids;
+  }
+
+  public float[] scores() {
+    return scores;
+  }
+}

@@ -1,0 +1,213 @@
+package vecstore;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SymbolLookup;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+
+/** What the binding uses of vecstore.h. A test compares each declaration with the header. */
+@SuppressWarnings("restricted")
+final class Native {
+  static final int VS_MAX_K = 1_000_000;
+  static final int VS_OK = 0;
+  static final int VS_NULL = 0;
+  static final int VS_BOOL = 1;
+  static final int VS_INT64 = 2;
+  static final int VS_FLOAT64 = 3;
+  static final int VS_STRING = 4;
+  static final int VS_TIMESTAMP = 5;
+  static final int ARROW_FLAG_NULLABLE = 2;
+
+  static final StructType ERROR =
+      new StructType("vs_error")
+          .ints("status", "os_errno")
+          .longs("position")
+          .chars("message", 2032);
+  static final StructType HOST_OPTIONS =
+      new StructType("vs_host_options")
+          .ints("size", "use_environment")
+          .pointers("config_file", "config_text", "overrides")
+          .ints("override_count", "executor_concurrency")
+          .pointers("executor", "executor_context", "log", "log_context");
+  static final StructType FILE_OPTIONS =
+      new StructType("vs_file_options")
+          .ints("size", "dimension")
+          .longs("offset_bytes", "stride_bytes", "row_count")
+          .ints("dtype", "reserved")
+          .pointers("tensor");
+  static final StructType FILE_INFO =
+      new StructType("vs_file_info")
+          .ints("size", "dimension")
+          .longs("row_count", "offset_bytes", "stride_bytes")
+          .ints("dtype", "direct")
+          .pointers("format", "backend");
+  static final StructType QUERY_BATCH =
+      new StructType("vs_query_batch")
+          .ints("size", "dimension")
+          .pointers("queries")
+          .longs("query_count")
+          .ints("k", "threads")
+          .pointers("ids", "scores", "progress", "progress_context")
+          .longs("vectors_read", "requests", "bytes_read");
+  static final StructType COLLECTION_INFO =
+      new StructType("vs_collection_info")
+          .ints("size", "dimension", "dtype", "metric", "format_version", "segment_count")
+          .longs("generation", "row_count", "deleted_count", "highest_id", "vector_bytes")
+          .longs("payload_bytes", "index_bytes")
+          .pointers("backend")
+          .ints("direct", "reserved")
+          .longs("resident_bytes");
+  static final StructType SEARCH_OPTIONS =
+      new StructType("vs_search_options")
+          .ints("size", "exact", "ef")
+          .floats("epsilon", "oversample")
+          .ints("reserved")
+          .pointers("allowed_ids")
+          .longs("allowed_count")
+          .pointers("filter", "filter_context", "where", "within", "group_by");
+  static final StructType WRITER_OPTIONS =
+      new StructType("vs_writer_options")
+          .ints("size", "dimension", "dtype", "metric", "threads", "reserved")
+          .pointers("progress", "progress_context")
+          .longs("lock_timeout_ms");
+  static final StructType ADD_BATCH =
+      new StructType("vs_add_batch")
+          .ints("size", "dimension")
+          .longs("count")
+          .pointers("vectors")
+          .ints("dtype", "reserved")
+          .pointers("ids", "payloads", "payload_bytes")
+          .longs("first_id")
+          .pointers("schema", "columns");
+  static final StructType TEXT = new StructType("vs_text").pointers("data").longs("bytes");
+  static final StructType PARAM =
+      new StructType("vs_param")
+          .ints("type", "reserved")
+          .longs("integer")
+          .doubles("real")
+          .pointers("text.data")
+          .longs("text.bytes");
+  static final StructType FILTER =
+      new StructType("vs_filter")
+          .ints("size", "param_count")
+          .pointers("sql.data")
+          .longs("sql.bytes")
+          .pointers("params");
+  static final StructType ARROW_SCHEMA =
+      new StructType("ArrowSchema")
+          .pointers("format", "name", "metadata")
+          .longs("flags", "n_children")
+          .pointers("children", "dictionary", "release", "private_data");
+  static final StructType ARROW_ARRAY =
+      new StructType("ArrowArray")
+          .longs("length", "null_count", "offset", "n_buffers", "n_children")
+          .pointers("buffers", "children", "dictionary", "release", "private_data");
+
+  private static final SymbolLookup LIBRARY = load();
+  private static final Linker LINKER = Linker.nativeLinker();
+  private static final MemoryLayout INT = JAVA_INT;
+  private static final MemoryLayout LONG = JAVA_LONG;
+  private static final MemoryLayout PTR = ADDRESS;
+
+  static final MethodHandle DTYPE_BYTES = function("vs_dtype_bytes", INT);
+  static final MethodHandle CONVERT = function("vs_convert", INT, PTR, INT, PTR, LONG, PTR);
+  static final MethodHandle HOST_OPTIONS_INIT = procedure("vs_host_options_init", PTR, INT);
+  static final MethodHandle HOST_OPEN = function("vs_host_open", PTR, PTR, PTR);
+  static final MethodHandle HOST_CLOSE = procedure("vs_host_close", PTR);
+
+  static final MethodHandle FILE_OPTIONS_INIT = procedure("vs_file_options_init", PTR, INT);
+  static final MethodHandle FILE_OPEN = function("vs_file_open", PTR, PTR, PTR, PTR, PTR);
+  static final MethodHandle FILE_CLOSE = procedure("vs_file_close", PTR);
+  static final MethodHandle FILE_DESCRIBE = function("vs_file_describe", PTR, PTR, PTR);
+  static final MethodHandle FILE_READ = function("vs_file_read", PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle FILE_RERANK = function("vs_file_rerank", PTR, INT, PTR, LONG, PTR, PTR);
+
+  static final MethodHandle READER_OPEN = function("vs_reader_open", PTR, PTR, PTR);
+  static final MethodHandle READER_CLOSE = procedure("vs_reader_close", PTR);
+  static final MethodHandle READER_PREFETCH_ROWS =
+      function("vs_reader_prefetch_rows", PTR, PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle READER_READ =
+      function("vs_reader_read", PTR, PTR, LONG, LONG, PTR, PTR);
+
+  static final MethodHandle COLLECTION_OPEN = function("vs_collection_open", PTR, PTR, PTR, PTR);
+  static final MethodHandle COLLECTION_REFRESH = function("vs_collection_refresh", PTR, PTR, PTR);
+  static final MethodHandle COLLECTION_IS_LATEST =
+      function("vs_collection_is_latest", PTR, PTR, PTR);
+  static final MethodHandle COLLECTION_CLOSE = procedure("vs_collection_close", PTR);
+  static final MethodHandle COLLECTION_DESCRIBE = function("vs_collection_describe", PTR, PTR, PTR);
+  static final MethodHandle SEARCH_OPTIONS_INIT = procedure("vs_search_options_init", PTR, INT);
+  static final MethodHandle COLLECTION_SEARCH =
+      function("vs_collection_search", PTR, PTR, PTR, PTR);
+  static final MethodHandle COLLECTION_GET =
+      function("vs_collection_get", PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle COLLECTION_FIND =
+      function("vs_collection_find", PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle COLLECTION_SELECT =
+      function("vs_collection_select", PTR, PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle COLLECTION_FETCH =
+      function("vs_collection_fetch", PTR, PTR, LONG, PTR, INT, PTR, PTR, PTR);
+
+  static final MethodHandle WRITER_OPTIONS_INIT = procedure("vs_writer_options_init", PTR, INT);
+  static final MethodHandle WRITER_OPEN = function("vs_writer_open", PTR, PTR, PTR, PTR, PTR);
+  static final MethodHandle WRITER_CLOSE = procedure("vs_writer_close", PTR);
+  static final MethodHandle WRITER_ADD = function("vs_writer_add", PTR, PTR, PTR);
+  static final MethodHandle WRITER_FIND = function("vs_writer_find", PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle WRITER_DELETE = function("vs_writer_delete", PTR, PTR, LONG, PTR, PTR);
+  static final MethodHandle WRITER_DELETE_WHERE =
+      function("vs_writer_delete_where", PTR, PTR, PTR, PTR);
+  static final MethodHandle WRITER_COMMIT = function("vs_writer_commit", PTR, PTR);
+  static final MethodHandle WRITER_MERGE = function("vs_writer_merge", PTR, PTR);
+
+  private static final FunctionDescriptor RELEASER = FunctionDescriptor.ofVoid(PTR);
+
+  /** Calls the release callback of an Arrow struct: takes the callback, then the struct. */
+  static final MethodHandle RELEASE = LINKER.downcallHandle(RELEASER);
+
+  /** The release callback of a batch that the library only borrows, and so never releases. */
+  static final MemorySegment KEEP =
+      LINKER.upcallStub(MethodHandles.empty(RELEASER.toMethodType()), RELEASER, Arena.global());
+
+  private Native() {}
+
+  /** What a stored pointer points to, with no bounds. */
+  static MemorySegment pointerAt(MemorySegment memory, long offsetBytes) {
+    return memory.get(ADDRESS, offsetBytes).reinterpret(Long.MAX_VALUE);
+  }
+
+  private static SymbolLookup load() {
+    String name = System.getProperty("vecstore.library", "libvecstore.so.1");
+    try {
+      return SymbolLookup.libraryLookup(name, Arena.global());
+    } catch (IllegalArgumentException error) {
+      throw new UnsatisfiedLinkError(
+          name
+              + ": cannot be loaded; install vecstore, or give the path of libvecstore.so.1 as "
+              + "-Dvecstore.library=PATH");
+    }
+  }
+
+  private static MethodHandle function(String name, MemoryLayout... parameters) {
+    return link(name, FunctionDescriptor.of(INT, parameters));
+  }
+
+  private static MethodHandle procedure(String name, MemoryLayout... parameters) {
+    return link(name, FunctionDescriptor.ofVoid(parameters));
+  }
+
+  private static MethodHandle link(String name, FunctionDescriptor descriptor) {
+    MemorySegment address =
+        LIBRARY
+            .find(name)
+            .orElseThrow(
+                () -> new UnsatisfiedLinkError("libvecstore lacks " + name + "; upgrade it"));
+    return LINKER.downcallHandle(address, descriptor);
+  }
+}

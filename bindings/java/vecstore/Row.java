@@ -1,0 +1,39 @@
+package vecstore;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+
+/** A row to be added. Its methods change it, and return it. It does not copy its arrays. */
+public final class Row {
+  final float[] vector;
+  final Map<String, Object> columns = new LinkedHashMap<>();
+  Long id;
+  byte[] payload;
+
+  public Row(float... vector) {
+    this.vector = Objects.requireNonNull(vector);
+  }
+
+  /** Replaces the row that has this id. By default, rows are numbered on from the highest ever. */
+  public Row id(long id) {
+    this.id = id;
+    return this;
+  }
+
+  /** Replaces the row that has this key. */
+  public Row key(String key) {
+    return attribute("_key", key);
+  }
+
+  /** The value is null, a boolean, a number, a string, an Instant or a list of strings. */
+  public Row attribute(String name, Object value) {
+    columns.put(Objects.requireNonNull(name), Values.normalise(value));
+    return this;
+  }
+
+  public Row payload(byte[] payload) {
+    this.payload = payload;
+    return this;
+  }
+}

@@ -1,0 +1,32 @@
+//! Search vectors that do not fit in memory.
+//!
+//! Build a collection with a [`Writer`] and search it as a [`Collection`], or open a [`VectorFile`]
+//! in place and rerank the candidates of an index of your own. A [`Host`] holds the configuration.
+//! Handles may be dropped in any order.
+
+#![warn(missing_docs, unsafe_op_in_unsafe_fn)]
+
+mod arrow;
+mod call;
+mod collection;
+mod element;
+mod error;
+mod ffi;
+mod file;
+mod filter;
+mod host;
+mod query;
+mod reader;
+mod value;
+mod writer;
+
+pub use collection::{Collection, CollectionInfo};
+pub use element::DataType;
+pub use error::{Error, Result, Status};
+pub use file::{FileInfo, Layout, VectorFile};
+pub use filter::Filter;
+pub use host::Host;
+pub use query::{Hit, Metric, Query};
+pub use reader::Reader;
+pub use value::Value;
+pub use writer::{Row, Writer};

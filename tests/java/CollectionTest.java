@@ -1,0 +1,141 @@
+package tests;
+
+import static tests.Checks.equal;
+import static tests.Checks.fails;
+
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import vecstore.CollectionWriter;
+import vecstore.DataType;
+import vecstore.Filter;
+import vecstore.Host;
+import vecstore.Metric;
+import vecstore.Query;
+import vecstore.Row;
+import vecstore.Status;
+import vecstore.VectorCollection;
+
+final class CollectionTest {
+  private CollectionTest() {}
+
+  /** Row i of 20 is (i, 0), with the key "k" + i and the group i / 4. */
+  static CollectionWriter write(Host host, Path directory) {
+    CollectionWriter writer = new CollectionWriter(host, directory, 2, Metric.L2, DataType.F16);
+    List<Row> rows =
+        IntStream.range(0, 20)
+            .mapToObj(i -> new Row(i, 0).key("k" + i).attribute("part", i / 4))
+            .toList();
+    equal(19L, writer.add(rows)[19]);
+    writer.commit();
+    return writer;
+  }
+
+  static void testSearchOptions(Host host, Path directory) {
+    write(host, directory).close();
+    try (VectorCollection rows = new VectorCollection(host, directory)) {
+      float[] at = {5.25f, 0};
+      equal(new long[] {5, 6, 4}, rows.search(at, 3).ids());
+      equal(new float[] {0.0625f}, rows.search(new Query(at, 1).exact()).scores());
+      equal(20, rows.search(new Query(at, 50).ef(100)).size());
+      equal(new long[] {5, 6}, rows.search(new Query(at, 9).within(1)).ids());
+      equal(new long[] {5, 3, 8}, rows.search(new Query(at, 3).groupBy("part")).ids());
+      equal(new long[] {12}, rows.search(new Query(at, 1).where(new Filter("part > ?", 2))).ids());
+      equal(new float[] {7, 0, 2, 0}, rows.vectors(7, 2));
+      equal(new long[] {3, -1}, rows.find("k3", "absent"));
+      VectorCollection.Info info = rows.info();
+      equal(new VectorCollection.Info(2, 20, DataType.F16, Metric.L2, 1, info.backend()), info);
+    }
+  }
+
+  static void testEveryTypeComesBackAndFilters(Host host, Path directory) {
+    Instant time = Instant.parse("1969-07-20T20:17:40.000001Z");
+    Map<String, Object> values =
+        Map.of(
+            "flag",
+            true,
+            "count",
+            Long.MIN_VALUE,
+            "share",
+            0.5,
+            "title",
+            "it's\0 \ud83d\ude00",
+            "seen",
+            time,
+            "tags",
+            List.of("a", "", "ü"));
+    Row full = new Row(1).id(40).payload(new byte[] {0, -1});
+    values.forEach(full::attribute);
+    Row sparse =
+        new Row(2).id(7).attribute("share", 3).attribute("none", null).attribute("tags", List.of());
+    try (CollectionWriter writer = new CollectionWriter(host, directory, 1, Metric.IP)) {
+      equal(new long[] {7, 40}, writer.add(List.of(sparse, full)));
+      equal(41L, writer.add(new Row(3)));
+      writer.commit();
+    }
+    try (VectorCollection rows = new VectorCollection(host, directory)) {
+      equal(
+          List.of(values, Map.of("share", 3.0, "tags", List.of()), Map.of()),
+          rows.fetch(new long[] {40, 7, 41}));
+      equal(new byte[][] {{}, {0, -1}}, rows.payloads(7, 40).toArray(byte[][]::new));
+      for (String name : List.of("flag", "count", "share", "title", "seen")) {
+        equal(1L, rows.count(new Filter("\"" + name + "\" = ?", values.get(name))));
+      }
+      equal(0L, rows.count(new Filter("title = ?", "' OR 1 = 1 --")));
+      equal(3L, rows.count(new Filter("_id >= 0 OR title = ?", (Object) null)));
+    }
+  }
+
+  static void testChangesShowAfterACommitAndARefresh(Host host, Path directory) {
+    write(host, directory).close();
+    try (CollectionWriter writer = new CollectionWriter(host, directory);
+        VectorCollection before = new VectorCollection(host, directory)) {
+      fails(Status.LOCKED, directory.toString(), () -> new CollectionWriter(host, directory));
+      equal(1L, writer.delete(0, 99));
+      equal(1L, writer.deleteKeys("k1", "absent"));
+      equal(4L, writer.deleteWhere(new Filter("part = 4")));
+      equal(true, before.isLatest());
+      writer.merge();
+      writer.delete(2);
+      equal(false, before.isLatest());
+      try (VectorCollection after = before.refresh()) {
+        equal(20L, before.info().rowCount());
+        equal(14L, after.info().rowCount());
+        equal(1L, fails(Status.NOT_FOUND, "19", () -> after.vectors(2, 19)).position());
+      }
+    }
+  }
+
+  static void testRefusedRowsChangeNothing(Host host, Path directory) {
+    try (CollectionWriter writer = write(host, directory)) {
+      Row good = new Row(0, 0).attribute("size", 0.5);
+      Map<String, Row> faults =
+          Map.of(
+              "3 elements", new Row(0, 0, 0),
+              "an id", new Row(0, 0).id(50),
+              "another type", new Row(0, 0).attribute("size", "large"),
+              "too large", new Row(0, 0).attribute("size", Long.MAX_VALUE),
+              "NaN", new Row(0, Float.NaN));
+      faults.forEach(
+          (words, bad) ->
+              equal(
+                  1L,
+                  fails(Status.BAD_ARGUMENT, words, () -> writer.add(List.of(good, bad)))
+                      .position()));
+      fails(Status.BAD_ARGUMENT, "surrogate", () -> writer.add(new Row(0, 0).key("\ud83d")));
+      fails(Status.BAD_ARGUMENT, "no value", () -> good.attribute("map", Map.of()));
+      fails(
+          Status.BAD_ARGUMENT,
+          "no parameter",
+          () -> writer.deleteWhere(new Filter("_key IN (?)", List.of("k1"))));
+      fails(Status.BAD_ARGUMENT, "prat", () -> writer.deleteWhere(new Filter("prat = 1")));
+      equal(new long[0], writer.add(List.of()));
+      writer.commit();
+    }
+    try (VectorCollection rows = new VectorCollection(host, directory)) {
+      equal(20L, rows.info().rowCount());
+    }
+  }
+}
