@@ -1,15 +1,18 @@
 # Built only by pip, which installs the library, its backends and the command inside the package.
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(NOT Python_FOUND)
   message(FATAL_ERROR "Python's headers are missing. On Debian, install python3-dev.")
 endif()
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/collection.cpp native/module.cpp
+# STABLE_ABI takes effect from Python 3.12 on, if wheel.py-api asks for it.
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS native/collection.cpp native/module.cpp
                     native/operations.cpp native/search.cpp native/values.cpp)
-target_compile_options(nanobind-static PRIVATE -w)  # our warnings are not for its sources
+get_target_property(nanobind_library _core LINK_LIBRARIES)
+target_compile_options(${nanobind_library} PRIVATE -w)  # our warnings are not for its sources
 target_link_libraries(_core PRIVATE vecstore::vecstore)
-nanobind_add_module(_command NB_SUPPRESS_WARNINGS ${PROJECT_SOURCE_DIR}/tools/command/python_module.cpp)
+nanobind_add_module(_command STABLE_ABI NB_SUPPRESS_WARNINGS
+                    ${PROJECT_SOURCE_DIR}/tools/command/python_module.cpp)
 target_link_libraries(_command PRIVATE vecstore_command)
 set_target_properties(_core _command PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 install(TARGETS _core _command LIBRARY DESTINATION . COMPONENT python)
