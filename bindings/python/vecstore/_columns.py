@@ -137,11 +137,11 @@ def find(native: _core.Collection | _core.Writer, keys: Keys) -> check.Ids:
     return ids.reshape(()) if isinstance(keys, str) else ids
 
 
-def _nest(values: list[Any], shape: tuple[int, ...]) -> Any:
+def nest(values: list[Any], shape: tuple[int, ...]) -> Any:
     if len(shape) <= 1:
         return values if shape else values[0]
     step = len(values) // max(1, shape[0])
-    return [_nest(values[i * step : (i + 1) * step], shape[1:]) for i in range(shape[0])]
+    return [nest(values[i * step : (i + 1) * step], shape[1:]) for i in range(shape[0])]
 
 
 def fetch(native: _core.Collection, ids: check.Ids, names: list[str] | None) -> dict[str, Any]:
@@ -150,5 +150,5 @@ def fetch(native: _core.Collection, ids: check.Ids, names: list[str] | None) -> 
     for name, kind, values in native.fetch(ids.reshape(-1), names):
         if TYPES[kind] == "timestamp":
             values[:] = (None if us is None else _EPOCH + us * _MICROSECOND for us in values)
-        columns[name] = _nest(values, ids.shape)
+        columns[name] = nest(values, ids.shape)
     return columns

@@ -47,7 +47,7 @@ def _join(word: str, parts: list[str]) -> str:
     return f"({f' {word} '.join(parts)})" if parts else str(word == "AND")
 
 
-def _as_items(operator: str, operand: object) -> list[Any]:
+def as_items(operator: str, operand: object) -> list[Any]:
     if isinstance(operand, str | bytes | Mapping) or not isinstance(operand, Iterable):
         raise TypeError(f"{operator} takes a list, not a {type(operand).__name__}")
     return list(operand)
@@ -62,7 +62,7 @@ def _translate(where: object, values: list[object], depth: int) -> str:
     parts = []
     for name, operand in where.items():
         if name in ("$and", "$or"):
-            inner = [_translate(item, values, depth + 1) for item in _as_items(name, operand)]
+            inner = [_translate(item, values, depth + 1) for item in as_items(name, operand)]
             parts.append(_join(name[1:].upper(), inner))
         elif name == "$not":
             negated = operand if isinstance(operand, Mapping) else {"$or": operand}
@@ -87,7 +87,7 @@ def _test(column: str, operator: str, operand: object, values: list[object]) -> 
     if operator not in _LIST_TESTS:
         known = ", ".join([*_TESTS, *_LIST_TESTS, "$exists"])
         raise ValueError(f"{operator!r} is no operator; choose one of {known}")
-    items = _as_items(operator, operand)
+    items = as_items(operator, operand)
     values += items
     if operator != "$between":
         return f"{column} {'NOT ' if operator == '$nin' else ''}IN ({', '.join('?' * len(items))})"

@@ -1,0 +1,154 @@
+"""A collection of documents with metadata, as LangChain and LlamaIndex both need it."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arguments as check
+from . import _tagged_json
+from ._arguments import Ids, Metric, PathLike
+from ._collection import Collection
+from ._columns import as_keys
+from ._host import Host
+from ._metadata import Condition, as_attributes
+from ._writer import Writer
+
+# Which attributes there are depends on the commit, so a filter is made for each.
+Filter = Callable[[Collection], Condition | None]
+
+_LOCK_TIMEOUT_SECONDS = 60
+
+
+class Row(NamedTuple):
+    key: str
+    content: Any
+    score: float
+    vector: list[float] | None
+
+
+class Documents:
+    """Each change is one commit, and each read sees the latest, whichever process made it.
+
+    A document is a key, a vector, its `content` as the payload, and its metadata as attributes.
+    The collection is made by the first add, which tells its dimension.
+    """
+
+    def __init__(
+        self, path: PathLike, metric: Metric | None, dtype: str | None, host: Host | None
+    ) -> None:
+        self._path, self._metric, self._dtype = check.absolute_path(path), metric, dtype
+        self._host = host
+        self._collection: Collection | None = None
+        self._write_turn = threading.Lock()
+        check.metric_code(metric or "cosine")
+        check.dtype_code(dtype or "f32")
+        if metric not in (None, stored := self.metric):
+            raise ValueError(f"{self._path}: has the metric {stored}; leave out metric={metric!r}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Documents, (self._path, self._metric, self._dtype, self._host)
+
+    @property
+    def metric(self) -> Metric:
+        collection = self._collection if self._collection is not None else self.latest()
+        return (self._metric or "cosine") if collection is None else collection.info().metric
+
+    def latest(self) -> Collection | None:
+        """None if there is no collection yet."""
+        latest = self._collection
+        try:
+            if latest is None:
+                latest = Collection(self._path, host=self._host)
+            elif not latest.is_latest():
+                latest = latest.refresh()
+        except FileNotFoundError:
+            latest = None
+        self._collection = latest
+        return latest
+
+    @contextlib.contextmanager
+    def _change(self, dimension: int | None = None) -> Iterator[tuple[Writer, Collection | None]]:
+        """A writer, and the commit that it starts from."""
+        with (
+            self._write_turn,
+            Writer(
+                self._path,
+                dimension=dimension,
+                dtype=self._dtype,
+                metric=self.metric,
+                lock_timeout=_LOCK_TIMEOUT_SECONDS,
+                host=self._host,
+            ) as writer,
+        ):
+            yield writer, self.latest()
+
+    def add(
+        self,
+        keys: Sequence[str],
+        vectors: ArrayLike,
+        contents: Sequence[object],
+        metadatas: Sequence[Mapping[Any, Any]],
+    ) -> None:
+        """Adds or replaces all of the documents, or none."""
+        if not keys:
+            return
+        keys, rows = as_keys(keys), check.as_vectors("the embeddings", vectors)
+        payloads = []
+        for key, content in zip(keys, contents, strict=True):
+            try:
+                payloads.append(_tagged_json.dumps(content))
+            except TypeError as error:
+                raise TypeError(f"in the metadata of {key!r}, {error}") from None
+        with self._change(rows.shape[-1]) as (writer, collection):
+            columns = as_attributes(metadatas, () if collection is None else collection.attributes)
+            writer.add(rows, payloads=payloads, keys=keys, attributes=columns)
+
+    def delete(self, keys: Sequence[str] | None, filter: Filter) -> None:
+        """Deletes the documents that pass the filter and are among `keys`, unless that is None."""
+        if self.latest() is None:
+            return
+        with self._change() as (writer, collection):
+            if collection is not None:
+                writer.delete(_select(collection, keys, filter))
+
+    def get(self, keys: Sequence[str] | None, filter: Filter, *, vectors: bool) -> list[Row]:
+        """The documents that `delete` would take, in the order of `keys`."""
+        if (collection := self.latest()) is None:
+            return []
+        ids = _select(collection, keys, filter)
+        return _read(collection, ids, [0.0] * len(ids), vectors)
+
+    def search(
+        self, query: ArrayLike, k: int, filter: Filter, *, vectors: bool, **options: Any
+    ) -> list[Row]:
+        """`options` are those of Collection.search."""
+        if (collection := self.latest()) is None or k == 0:
+            return []
+        k = min(k, max(1, len(collection)))
+        ids, scores = collection.search(query, k, where=filter(collection), **options)
+        return _read(collection, ids[ids >= 0], list(map(float, scores[ids >= 0])), vectors)
+
+    def similarity_function(self) -> Callable[[float], float]:
+        """Turns a score into one that is higher for nearer documents, whatever the metric."""
+        return (lambda score: 1 / (1 + score)) if self.metric == "l2" else float
+
+
+def _select(collection: Collection, keys: Sequence[str] | None, filter: Filter) -> Ids:
+    condition = filter(collection)
+    if keys is None:
+        return collection.ids(condition)
+    ids = collection.find(list(dict.fromkeys(as_keys(keys))))
+    is_kept = ids >= 0 if condition is None else np.isin(ids, collection.ids(condition))
+    return ids[is_kept]
+
+
+def _read(collection: Collection, ids: Ids, scores: Sequence[float], vectors: bool) -> list[Row]:
+    if len(ids) == 0:
+        return []
+    stored = collection.fetch(ids, columns=["_key", "_payload"])
+    rows: Any = collection.get(ids).tolist() if vectors else [None] * len(ids)
+    return list(map(Row, stored["_key"], map(_tagged_json.loads, stored["_payload"]), scores, rows))

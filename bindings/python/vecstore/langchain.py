@@ -1,0 +1,250 @@
+"""A LangChain vector store. Needs `pip install 'vecstore[langchain]'`."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+from langchain_core.vectorstores import VectorStore
+from langchain_core.vectorstores.utils import maximal_marginal_relevance
+
+from ._arguments import Metric, PathLike
+from ._collection import Collection
+from ._documents import Documents, Filter, Row
+from ._filters import as_items
+from ._host import Host
+from ._metadata import Condition, Field, all_of, any_of, none_of
+
+__all__ = ["VecStore"]
+
+_JOINS = {"$and": all_of, "$or": any_of, "$not": none_of}
+_OPERATORS = "$eq, $ne, $lt, $lte, $gt, $gte, $in, $nin, $between, $like, $contains, $exists"
+
+
+def _test(field: Field, operator: str, operand: Any) -> Condition:
+    match operator:
+        case "$eq":
+            return field.is_in([operand])
+        case "$ne":
+            return none_of([field.is_in([operand])])
+        case "$in":
+            return field.is_in(as_items(operator, operand))
+        case "$nin":
+            return none_of([field.is_in(as_items(operator, operand))])
+        case "$lt" | "$lte" | "$gt" | "$gte":
+            return field.compare(operator, operand)
+        case "$between":
+            if len(ends := as_items(operator, operand)) != 2:
+                raise ValueError("$between takes the least value and the greatest")
+            return all_of([field.compare("$gte", ends[0]), field.compare("$lte", ends[1])])
+        case "$like":
+            return field.like(operand)
+        case "$contains":
+            return field.has(operand)
+        case "$exists":
+            return field.exists() if operand else none_of([field.exists()])
+    raise ValueError(
+        f"{operator!r} is no operator; choose one of {_OPERATORS}, or name a nested field as 'a.b'"
+    )
+
+
+def _translate(collection: Collection, filter: object) -> Condition:
+    if not isinstance(filter, Mapping):
+        raise TypeError(f"a filter is a dict like {{'year': 2020}}, not a {type(filter).__name__}")
+    parts = []
+    for name, operand in filter.items():
+        if name in _JOINS:
+            is_one = name == "$not" and isinstance(operand, Mapping)
+            inner = [operand] if is_one else as_items(name, operand)
+            parts.append(_JOINS[name](_translate(collection, item) for item in inner))
+            continue
+        if isinstance(name, str) and name.startswith("$"):
+            raise ValueError(f"{name} cannot join filters; use $and, $or or $not")
+        tests = operand if isinstance(operand, Mapping) and operand else {"$eq": operand}
+        field = Field(collection, name)
+        parts += [_test(field, operator, value) for operator, value in tests.items()]
+    return all_of(parts)
+
+
+def _as_filter(filter: Mapping[str, Any] | None) -> Filter:
+    return lambda collection: None if filter is None else _translate(collection, filter)
+
+
+def _as_document(row: Row) -> Document:
+    return Document(id=row.key, page_content=row.content["text"], metadata=row.content["metadata"])
+
+
+class VecStore(VectorStore):
+    """Documents in the collection at `path`, which the first of them creates.
+
+    A new collection's `metric` is cosine and its `dtype` f32, unless they are given. Each change
+    is one durable commit. Searches take a `filter` on metadata, such as {"year": {"$gte": 2020}},
+    and the options of Collection.search, such as `exact` and `ef`.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        embedding: Embeddings,
+        *,
+        metric: Metric | None = None,
+        dtype: str | None = None,
+        host: Host | None = None,
+    ) -> None:
+        self._embedding = embedding
+        self._documents = Documents(path, metric, dtype, host)
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: list[str],
+        embedding: Embeddings,
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        **kwargs: Any,
+    ) -> VecStore:
+        """Also needs `path`, and takes the constructor's other arguments."""
+        store = cls(embedding=embedding, **kwargs)
+        store.add_texts(texts, metadatas, ids=ids)
+        return store
+
+    @property
+    def embeddings(self) -> Embeddings:
+        return self._embedding
+
+    def add_texts(
+        self,
+        texts: Iterable[str],
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        **kwargs: Any,
+    ) -> list[str]:
+        """Replaces the documents that have the same ids. One without an id gets a UUID."""
+        texts = as_items("add_texts", texts)
+        vectors = self._embedding.embed_documents(texts) if texts else []
+        return self._add(texts, vectors, metadatas, ids)
+
+    async def aadd_texts(
+        self,
+        texts: Iterable[str],
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        **kwargs: Any,
+    ) -> list[str]:
+        texts = as_items("aadd_texts", texts)
+        vectors = await self._embedding.aembed_documents(texts) if texts else []
+        return await asyncio.to_thread(self._add, texts, vectors, metadatas, ids)
+
+    def _add(
+        self,
+        texts: list[str],
+        vectors: list[list[float]],
+        metadatas: Sequence[Mapping[str, Any] | None] | None,
+        ids: Sequence[str | None] | None,
+    ) -> list[str]:
+        ids = None if ids is None else as_items("ids", ids)
+        for what, given in (("metadatas", metadatas), ("ids", ids)):
+            if given and len(given) != len(texts):
+                raise ValueError(f"there are {len(texts)} texts and {len(given)} {what}")
+        keys = [str(uuid.uuid4()) if key is None else key for key in ids or [None] * len(texts)]
+        fields = [metadata or {} for metadata in metadatas or [None] * len(texts)]
+        contents = [{"text": t, "metadata": m} for t, m in zip(texts, fields, strict=True)]
+        self._documents.add(keys, vectors, contents, fields)
+        return keys
+
+    def delete(
+        self,
+        ids: list[str] | None = None,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> bool:
+        """Deletes the documents that are among `ids` and pass `filter`. Give either, or both."""
+        if kwargs:
+            raise TypeError(f"delete takes ids and filter, and not {', '.join(kwargs)}")
+        if ids is None and not filter:
+            raise ValueError("give the ids of the documents to delete, or a filter")
+        self._documents.delete(ids, _as_filter(filter))
+        return True
+
+    def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
+        return list(map(_as_document, self._documents.get(ids, _as_filter(None), vectors=False)))
+
+    def similarity_search_with_score_by_vector(
+        self,
+        embedding: list[float],
+        k: int = 4,
+        filter: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> list[tuple[Document, float]]:
+        """Scores are the metric's: a similarity for cosine and ip, a squared distance for l2."""
+        rows = self._documents.search(embedding, k, _as_filter(filter), vectors=False, **kwargs)
+        return [(_as_document(row), row.score) for row in rows]
+
+    def similarity_search_by_vector(
+        self, embedding: list[float], k: int = 4, **kwargs: Any
+    ) -> list[Document]:
+        found = self.similarity_search_with_score_by_vector(embedding, k, **kwargs)
+        return [document for document, _ in found]
+
+    def similarity_search_with_score(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        vector = self._embedding.embed_query(query)
+        return self.similarity_search_with_score_by_vector(vector, k, **kwargs)
+
+    async def asimilarity_search_with_score(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        vector = await self._embedding.aembed_query(query)
+        search = self.similarity_search_with_score_by_vector
+        return await asyncio.to_thread(search, vector, k, **kwargs)
+
+    def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
+        return [document for document, _ in self.similarity_search_with_score(query, k, **kwargs)]
+
+    async def asimilarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
+        found = await self.asimilarity_search_with_score(query, k, **kwargs)
+        return [document for document, _ in found]
+
+    def _select_relevance_score_fn(self) -> Callable[[float], float]:
+        similarity = self._documents.similarity_function()
+        return lambda score: min(1.0, max(0.0, similarity(score)))
+
+    def max_marginal_relevance_search_by_vector(
+        self,
+        embedding: list[float],
+        k: int = 4,
+        fetch_k: int = 20,
+        lambda_mult: float = 0.5,
+        filter: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> list[Document]:
+        rows = self._documents.search(
+            embedding, max(k, fetch_k), _as_filter(filter), vectors=True, **kwargs
+        )
+        vectors = [row.vector or [] for row in rows]
+        chosen = maximal_marginal_relevance(np.array(embedding), vectors, lambda_mult, k)
+        return [_as_document(rows[place]) for place in chosen]
+
+    def max_marginal_relevance_search(
+        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
+    ) -> list[Document]:
+        vector = self._embedding.embed_query(query)
+        search = self.max_marginal_relevance_search_by_vector
+        return search(vector, k, fetch_k, lambda_mult, **kwargs)
+
+    async def amax_marginal_relevance_search(
+        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
+    ) -> list[Document]:
+        vector = await self._embedding.aembed_query(query)
+        search = self.max_marginal_relevance_search_by_vector
+        return await asyncio.to_thread(search, vector, k, fetch_k, lambda_mult, **kwargs)

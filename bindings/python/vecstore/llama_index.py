@@ -1,0 +1,231 @@
+"""A LlamaIndex vector store. Needs `pip install 'vecstore[llama-index]'`."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from llama_index.core.bridge.pydantic import PrivateAttr
+from llama_index.core.indices.query.embedding_utils import get_top_k_mmr_embeddings
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores.types import (
+    BasePydanticVectorStore,
+    MetadataFilter,
+    MetadataFilters,
+    VectorStoreQuery,
+    VectorStoreQueryResult,
+)
+from llama_index.core.vector_stores.utils import metadata_dict_to_node
+
+from ._arguments import Metric, PathLike, absolute_path
+from ._collection import Collection
+from ._documents import Documents, Filter, Row
+from ._host import Host
+from ._metadata import Condition, Field, all_of, any_of, none_of
+
+__all__ = ["VecStore"]
+
+_JOINS = {"and": all_of, "or": any_of, "not": none_of}
+_COMPARISONS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
+
+
+def _with_bools(values: Sequence[object]) -> list[object]:
+    """A MetadataFilter cannot hold a bool, so 1 and 0 also stand for those, as in Python."""
+    return [*values, *(bool(value) for value in values if value in (0, 1))]
+
+
+def _test(collection: Collection, filter: MetadataFilter) -> Condition:
+    field, value, operator = Field(collection, filter.key), filter.value, filter.operator.value
+    values = value if isinstance(value, list) else [value]
+    match operator:
+        case "==":
+            return field.is_in(_with_bools([value]))
+        case "!=":
+            return none_of([field.is_in(_with_bools([value]))])
+        case "<" | "<=" | ">" | ">=":
+            return field.compare(_COMPARISONS[operator], value)
+        case "in":
+            return field.is_in(_with_bools(values))
+        case "nin":
+            return none_of([field.is_in(_with_bools(values))])
+        case "any":
+            return any_of(map(field.has, values))
+        case "all":
+            return all_of([field.exists(), *map(field.has, values)])
+        case "contains" if isinstance(value, str):
+            return any_of([field.has(value), field.matches(lambda text: value in text)])
+        case "contains" if not isinstance(value, list):
+            return field.has(value)
+        case "text_match" if isinstance(value, str):
+            return field.matches(lambda text: value in text)
+        case "text_match_insensitive" if isinstance(value, str):
+            return field.matches(lambda text: value.lower() in text.lower())
+        case "is_empty":
+            return field.is_empty()
+    raise ValueError(f"cannot filter {filter.key!r} by {operator} with a {type(value).__name__}")
+
+
+def _translate(collection: Collection, filters: MetadataFilters | MetadataFilter) -> Condition:
+    if not isinstance(filters, MetadataFilters):
+        return _test(collection, filters)
+    join = _JOINS[filters.condition.value] if filters.condition and filters.filters else all_of
+    return join(_translate(collection, inner) for inner in filters.filters)
+
+
+def _as_filter(
+    filters: MetadataFilters | None = None,
+    doc_ids: Sequence[str] | None = None,
+    node_ids: Sequence[str] | None = None,
+) -> Filter:
+    """An empty list restricts nothing: that is what a retriever passes for every node."""
+
+    def make(collection: Collection) -> Condition | None:
+        parts = [] if filters is None else [_translate(collection, filters)]
+        if doc_ids:
+            parts.append(Field(collection, "ref_doc_id").is_in(doc_ids))
+        if node_ids:
+            parts.append({"_key": {"$in": node_ids}})
+        return all_of(parts) if parts else None
+
+    return make
+
+
+def _as_fields(node: BaseNode) -> dict[str, Any]:
+    """As in LlamaIndex's other stores, a filter can name a node's document in three ways."""
+    document = dict.fromkeys(("ref_doc_id", "doc_id", "document_id"), node.ref_doc_id)
+    return {**document, **node.metadata, "ref_doc_id": node.ref_doc_id}
+
+
+def _as_content(node: BaseNode) -> dict[str, Any]:
+    """The metadata goes apart, since the node's own JSON would change the types of its values."""
+    rest = node.model_dump(mode="json", exclude={"embedding", "metadata"})
+    return {"type": node.class_name(), "node": rest, "metadata": node.metadata}
+
+
+def _as_node(row: Row) -> BaseNode:
+    stored = {"_node_type": row.content["type"], "_node_content": json.dumps(row.content["node"])}
+    node = metadata_dict_to_node(stored)
+    node.metadata, node.embedding = row.content["metadata"], row.vector
+    return node
+
+
+class VecStore(BasePydanticVectorStore):
+    """Nodes, with their text, in the collection at `path`, which the first of them creates.
+
+    A new collection's `metric` is cosine and its `dtype` f32, unless they are given. Each change
+    is one durable commit, so there is nothing to persist.
+    """
+
+    stores_text: bool = True
+    path: str
+    _documents: Documents = PrivateAttr()
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        metric: Metric | None = None,
+        dtype: str | None = None,
+        host: Host | None = None,
+    ) -> None:
+        super().__init__(path=absolute_path(path))
+        self._documents = Documents(path, metric, dtype, host)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "VecStore"
+
+    @property
+    def client(self) -> Collection | None:
+        """The latest commit, if there is one."""
+        return self._documents.latest()
+
+    def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        """Replaces the nodes that have the same ids."""
+        keys = [node.node_id for node in nodes]
+        self._documents.add(
+            keys,
+            [node.get_embedding() for node in nodes],
+            [_as_content(node) for node in nodes],
+            [_as_fields(node) for node in nodes],
+        )
+        return keys
+
+    def delete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        """Deletes the nodes of a document."""
+        if not isinstance(ref_doc_id, str):
+            raise TypeError(f"ref_doc_id must be a str, not {type(ref_doc_id).__name__}")
+        self._documents.delete(None, _as_filter(doc_ids=[ref_doc_id]))
+
+    def delete_nodes(
+        self,
+        node_ids: list[str] | None = None,
+        filters: MetadataFilters | None = None,
+        **delete_kwargs: Any,
+    ) -> None:
+        """Deletes the nodes that are among `node_ids` and pass `filters`; with neither, none."""
+        if node_ids is not None or (filters is not None and filters.filters):
+            self._documents.delete(node_ids, _as_filter(filters))
+
+    def clear(self) -> None:
+        self._documents.delete(None, _as_filter())
+
+    def get_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
+    ) -> list[BaseNode]:
+        """The nodes that are among `node_ids` and pass `filters`, with their embeddings."""
+        return list(map(_as_node, self._documents.get(node_ids, _as_filter(filters), vectors=True)))
+
+    def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        """Takes the options of Collection.search, and mmr_threshold and mmr_prefetch_factor."""
+        if query.mode not in ("default", "mmr") or query.query_embedding is None:
+            raise ValueError("a query needs an embedding, and the mode default or mmr")
+        is_mmr, k = query.mode == "mmr", query.similarity_top_k
+        threshold = kwargs.pop("mmr_threshold", query.mmr_threshold)
+        prefetched = max(k, int(k * kwargs.pop("mmr_prefetch_factor", 4)))
+        filter = _as_filter(query.filters, query.doc_ids, query.node_ids)
+        rows = self._documents.search(
+            query.query_embedding, prefetched if is_mmr else k, filter, vectors=is_mmr, **kwargs
+        )
+        similarity = self._documents.similarity_function()
+        similarities = [similarity(row.score) for row in rows]
+        if is_mmr and rows:
+            similarities, places = get_top_k_mmr_embeddings(
+                query.query_embedding,
+                [row.vector or [] for row in rows],
+                similarity_top_k=k,
+                mmr_threshold=threshold,
+            )
+            rows = [rows[place] for place in places]
+        return VectorStoreQueryResult(
+            list(map(_as_node, rows)), list(map(float, similarities)), [row.key for row in rows]
+        )
+
+    # The base class would run these on the event loop.
+
+    async def async_add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        return await asyncio.to_thread(self.add, nodes, **kwargs)
+
+    async def adelete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        await asyncio.to_thread(self.delete, ref_doc_id)
+
+    async def adelete_nodes(
+        self,
+        node_ids: list[str] | None = None,
+        filters: MetadataFilters | None = None,
+        **delete_kwargs: Any,
+    ) -> None:
+        await asyncio.to_thread(self.delete_nodes, node_ids, filters)
+
+    async def aclear(self) -> None:
+        await asyncio.to_thread(self.clear)
+
+    async def aget_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
+    ) -> list[BaseNode]:
+        return await asyncio.to_thread(self.get_nodes, node_ids, filters)
+
+    async def aquery(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        return await asyncio.to_thread(self.query, query, **kwargs)
