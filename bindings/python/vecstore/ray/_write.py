@@ -1,0 +1,218 @@
+"""Changing a sharded collection: a task for each shard, and then one commit for all."""
+
+import dataclasses
+import functools
+import pickle
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import ray
+from numpy.typing import DTypeLike
+
+from .. import _arguments as check
+from .._arguments import IdsLike, Metric, PathLike
+from .._backup import snapshot
+from .._columns import KEY, Keys, as_keys
+from .._filters import Where
+from .._host import Host
+from .._writer import Writer
+from ._directory import Manifest, find_manifest, publish, read_manifest, staging_directory
+from ._pieces import Piece, Roles, add_piece, declare_columns, delete_moved_ids, store_piece
+
+_MAX_SHARDS = 4096
+
+# Changes the shard with this number, and returns how many rows it deleted on request.
+_Change = Callable[[Writer, int], int]
+
+
+def _change_shard(
+    change: _Change, manifest: Manifest, shard: int, staging: Path, threads: int, host: Host | None
+) -> tuple[Path, int]:
+    """Every attempt starts from hard links to the last version, in a directory of its own."""
+    target = staging / f"shard-{shard}-{secrets.token_hex(8)}"
+    target.mkdir()
+    if manifest.version:
+        snapshot(manifest.shard_path(staging.parent, shard), target, host=host)
+    with Writer(
+        target,
+        dimension=manifest.dimension,
+        dtype=manifest.dtype,
+        metric=manifest.metric,
+        threads=threads,
+        host=host,
+    ) as writer:
+        count = change(writer, shard)
+        writer.commit()
+        writer.wait_for_merges()
+    return target, count
+
+
+def _commit(
+    change: _Change, manifest: Manifest, staging: Path, threads: int, host: Host | None
+) -> int:
+    task = ray.remote(_change_shard).options(num_cpus=threads, scheduling_strategy="SPREAD")
+    shared = ray.put(change)
+    shards = range(manifest.shard_count)
+    tasks = [task.remote(shared, manifest, shard, staging, threads, host) for shard in shards]
+    try:
+        changed = ray.get(tasks)
+    except BaseException as error:
+        for each in tasks:
+            ray.cancel(each)
+        if isinstance(error, ray.exceptions.RayTaskError):
+            raise error.cause from error
+        raise
+    publish(staging, manifest, [path for path, _ in changed])
+    return sum(count for _, count in changed)
+
+
+def _store_block(block: Any, roles: Roles, shard_count: int, staging: Path) -> dict[str, Any]:
+    """A refusal comes back as a value, since Ray Data would wrap it, or might skip the block."""
+    outcome: Piece | ValueError | None
+    try:
+        outcome = store_piece(block, roles, shard_count, staging) if len(block) else None
+    except ValueError as error:
+        outcome = error
+    return {"outcome": [pickle.dumps(outcome).hex()]}
+
+
+def _store_pieces(dataset: Any, roles: Roles, shard_count: int, staging: Path) -> list[Piece]:
+    """In the dataset's order, so that the last row with a key is the one that stays."""
+    ordered = ray.data.Dataset.copy(dataset, _deep_copy=True)
+    ordered.context.execution_options.preserve_order = True
+    stored = ordered.map_batches(
+        _store_block, fn_args=(roles, shard_count, staging), batch_size=None, batch_format="pyarrow"
+    )
+    pieces: list[Piece] = []
+    seen: set[tuple[str, bool]] = set()
+    row_count = 0
+    for row in stored.iter_rows():
+        piece = pickle.loads(bytes.fromhex(row["outcome"]))
+        if isinstance(piece, ValueError):
+            raise piece
+        if piece is not None:
+            is_news = not seen.issuperset(piece.columns.items())
+            pieces.append(dataclasses.replace(piece, first_row=row_count, has_first_values=is_news))
+            seen.update(piece.columns.items())
+            row_count += piece.row_count
+    return pieces
+
+
+def _add_pieces(
+    pieces: list[Piece], roles: Roles, manifest: Manifest, first_id: int, writer: Writer, shard: int
+) -> int:
+    for piece in pieces:
+        if piece.has_first_values:
+            declare_columns(writer, piece, manifest.shard_count, roles)
+        add_piece(writer, piece, shard, first_id, roles)
+        if piece.highest_id is not None and not manifest.is_placed_by_id:
+            delete_moved_ids(writer, piece, shard)
+    return 0
+
+
+def _require_same(root: Path, manifest: Manifest, given: Mapping[str, object]) -> None:
+    stored = {**dataclasses.asdict(manifest), "shards": manifest.shard_count}
+    for name, value in given.items():
+        if value not in (None, stored[name]):
+            raise ValueError(
+                f"{root}: has {name}={stored[name]!r} and not {value!r}; leave that out, or write "
+                "a new collection"
+            )
+
+
+def write(
+    dataset: Any,
+    path: PathLike,
+    shards: int | None = None,
+    *,
+    vector: str = "embedding",
+    key: str | None = None,
+    id: str | None = None,
+    payload: str | None = None,
+    dimension: int | None = None,
+    dtype: DTypeLike | None = None,
+    metric: Metric | None = None,
+    threads: int = 1,
+    lock_timeout: float = 0,
+    host: Host | None = None,
+) -> int:
+    """Adds a Ray Dataset's rows to all shards or to none, and returns how many it had.
+
+    The columns are named as for Writer.add_table, and a row replaces the one with its key or id.
+    A new collection needs the number of `shards`; its `dimension` defaults to that of the first
+    row, its `dtype` to f32 and its `metric` to l2. For one that exists, each is left out or must
+    match. A shard's task takes `threads` CPUs, and opens `host` anew on its node. If there is
+    another writer, this one waits up to `lock_timeout` seconds for it.
+    """
+    if not isinstance(dataset, ray.data.Dataset):
+        raise TypeError(f"a {type(dataset).__name__} is no Ray Dataset; make one with ray.data")
+    root, roles = Path(check.absolute_path(path)), Roles(vector, key, id, payload)
+    shards = None if shards is None else check.integer("shards", shards, 1, _MAX_SHARDS)
+    dimension = check.optional_count("dimension", dimension) or None
+    stored_type = None if dtype is None else check.DTYPES[check.dtype_code(dtype) - 1]
+    check.metric_code(metric or "l2")
+    threads = check.integer("threads", threads, 1)
+
+    with staging_directory(root, lock_timeout) as staging:
+        manifest = find_manifest(root)
+        if manifest is not None:
+            given = dict(shards=shards, dimension=dimension, dtype=stored_type, metric=metric)
+            _require_same(root, manifest, given)
+            shards = manifest.shard_count
+        if shards is None:
+            raise ValueError(f"{root}: is a new collection; give its number of shards")
+        pieces = _store_pieces(dataset, roles, shards, staging)
+        if manifest is None:
+            dimension = dimension or (pieces[0].dimension if pieces else None)
+            if not dimension:
+                raise ValueError(f"column {vector!r} starts with no vector; give dimension=")
+            manifest = Manifest(shards, dimension, stored_type or "f32", metric or "l2")
+
+        row_count, first_id = sum(piece.row_count for piece in pieces), manifest.next_id
+        own_ids = [piece.highest_id for piece in pieces if piece.highest_id is not None]
+        if 0 < len(own_ids) < len(pieces):
+            raise ValueError("only some blocks of the dataset have ids; give all or none of them")
+        if not own_ids and first_id + row_count > 2**63:
+            raise ValueError(f"{root}: has used the largest id; give the rows ids of their own")
+        has_keys = any(KEY in piece.columns for piece in pieces)
+        is_placed_by_id = not has_keys and len(own_ids) == len(pieces)
+        manifest = dataclasses.replace(
+            manifest,
+            next_id=max(first_id, max(own_ids) + 1) if own_ids else first_id + row_count,
+            has_keys=manifest.has_keys or has_keys,
+            is_placed_by_id=manifest.is_placed_by_id and is_placed_by_id,
+        )
+        change = functools.partial(_add_pieces, pieces, roles, manifest, first_id)
+        _commit(change, manifest, staging, threads, host)
+        return row_count
+
+
+def _delete_rows(arguments: Mapping[str, Any], writer: Writer, shard: int) -> int:
+    return writer.delete(**arguments)
+
+
+def delete(
+    path: PathLike,
+    ids: IdsLike | None = None,
+    *,
+    keys: Keys | None = None,
+    where: Where | None = None,
+    params: Iterable[object] | None = None,
+    lock_timeout: float = 0,
+    host: Host | None = None,
+) -> int:
+    """Deletes rows as Writer.delete does, from all shards or from none, and returns how many."""
+    check.one_of(ids=ids, keys=keys, where=where)
+    arguments = {
+        "ids": None if ids is None else check.as_ids("ids", ids, ordered=False),
+        "keys": None if keys is None else as_keys(keys, ordered=False),
+        "where": where,
+        "params": list(params) if isinstance(params, Iterator) else params,
+    }
+    root = Path(check.absolute_path(path))
+    read_manifest(root)  # so that a wrong path gets no files
+    with staging_directory(root, lock_timeout) as staging:
+        change = functools.partial(_delete_rows, arguments)
+        return _commit(change, read_manifest(root), staging, 1, host)
