@@ -3,6 +3,9 @@
 A set is base.npy, queries.npy (held out from the base) and truth_METRIC.npy, the row numbers of
 each query's exact nearest neighbours, best first. Vectors are f32 and start at a 4 KiB offset,
 so that they can be read in place with direct I/O.
+
+A large set also has load_queries.npy: so many that a load test need not repeat any, and then find
+its rows in some cache.
 """
 
 import argparse
@@ -160,7 +163,10 @@ def make_wordpieces(folder: Path) -> None:
     texts = [pieces[1:-1] for pieces in embedded_glosses()]
     random = np.random.default_rng(4)
     queries = np.stack([random.choice(pieces) for pieces in texts[:QUERY_COUNT]])
-    write_set(folder, np.concatenate(texts[QUERY_COUNT:])[:WORDPIECE_COUNT], queries)
+    rows = np.concatenate(texts[QUERY_COUNT:])
+    write_set(folder, rows[:WORDPIECE_COUNT], queries)
+    unused = random.permutation(np.concatenate([*texts[:QUERY_COUNT], rows[WORDPIECE_COUNT:]]))
+    write_vectors(folder / "load_queries.npy", (len(unused), unused.shape[1]), [unused])
 
 
 def make_embeddings(folder: Path) -> None:
@@ -257,8 +263,7 @@ def make_clustered(folder: Path, rows: int) -> None:
     write_vectors(folder / "base.npy", (rows, mixture.DIMENSION), mixture.chunks(rows))
     queries = mixture.draw(0, QUERY_COUNT)
     write_vectors(folder / "queries.npy", (QUERY_COUNT, mixture.DIMENSION), [queries])
-    if rows == LARGE_ROWS:
-        # A load test that repeated its queries would find all their rows in the page cache.
+    if rows > 100_000:
         many = mixture.draw(2**31, mixture.CHUNK_ROWS)
         write_vectors(folder / "load_queries.npy", (len(many), mixture.DIMENSION), [many])
 

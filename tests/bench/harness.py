@@ -127,8 +127,9 @@ class Harness:
         with (self.results / "raw.jsonl").open("a") as log:
             print(json.dumps(entry), file=log)
 
-    def bench(self, *words: object) -> list[Result]:
-        report = json.loads(run(self.command, "bench", *words, "--json"))
+    def bench(self, *words: object, kind: str = "l2") -> list[Result]:
+        """By the release that makes collections of that kind."""
+        report = json.loads(run(self.package_for(kind) / COMMAND, "bench", *words, "--json"))
         self.log({"command": list(map(str, words)), **report})
         for skipped in report["skipped"]:
             print(f"{skipped['contender']} did not run: {skipped['reason']}", file=sys.stderr)

@@ -1,13 +1,11 @@
 """Every backend on a collection that is really larger than RAM, at rest and during a merge."""
 
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
-from ballast import available_bytes
+from ballast import ballast
 from harness import (
     FOUR_BACKENDS,
     MIB,
@@ -24,20 +22,6 @@ from report import Row, fact, figure, ratio_fact
 NAME = "clustered3m"
 LEAVE_BYTES = 3072 * MIB
 MERGE_BUDGET = "256MiB"  # With two indexes in memory, the default would not fit beside the ballast.
-
-
-@contextmanager
-def ballast(harness: Harness) -> Iterator[int]:
-    """Gives the bytes of memory that are left."""
-    leave_bytes = available_bytes() - 256 * MIB if harness.quick else LEAVE_BYTES
-    command = [sys.executable, str(Path(__file__).with_name("ballast.py")), str(leave_bytes)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        left = process.stdout.readline()
-        if left:
-            yield int(left)
-        if not left or process.poll() is not None:
-            raise Unmeasurable("the ballast was killed, so the figures above are void")
 
 
 @contextmanager
@@ -94,7 +78,7 @@ def large_import(harness: Harness) -> Iterator[Row]:
 def at_rest(harness: Harness) -> Iterator[Row]:
     vector_bytes = (harness.data_set(NAME) / "base.npy").stat().st_size
     harness.collection(NAME)
-    with ballast(harness) as left_bytes:
+    with ballast(harness, LEAVE_BYTES) as left_bytes:
         results = serve(harness, ("auto", *FOUR_BACKENDS), "--plot", harness.results / "load.svg")
     yield fact("Vectors on disk", f"{vector_bytes / 2**30:.1f} GiB")
     yield fact("Memory left for index and cache", f"{left_bytes / 2**30:.1f} GiB")
@@ -107,7 +91,7 @@ def at_rest(harness: Harness) -> Iterator[Row]:
 def during_merge(harness: Harness) -> Iterator[Row]:
     """Each backend gets a merge of its own, so that all meet the same stages of it."""
     harness.collection(NAME)
-    with ballast(harness):
+    with ballast(harness, LEAVE_BYTES):
         for contender in FOUR_BACKENDS:
             with merging(harness):
                 results = serve(harness, [contender])

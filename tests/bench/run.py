@@ -7,7 +7,7 @@ failed. Besides the parts that measure:
   prepare   does the same for this tree
   index     stands for import memory recall requests exact cached ssd
   forget    removes this tree's collections, as is needed once the index is built differently
-  report    prints the tables, and puts each between its markers in docs/performance.md
+  report    prints the tables, puts them into docs/performance.md, and draws docs/peers.svg
 """
 
 import argparse
@@ -21,10 +21,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import asyncio_part
 import io_parts
 import large_part
+import peers_plot
 import report
 import search_parts
+import serving_parts
 import speed_parts
 from contenders import CONTENDERS
 from harness import IMPORTS, SOURCE, Harness, Unmeasurable
@@ -36,6 +39,7 @@ SEARCHED = (*WITH_PEERS, "isotropic", "clustered")
 SETS = (*WITH_PEERS, "isotropic", "clustered100k", "clustered")
 IMPORTED = tuple(name for name in SETS if name != "shifted")
 FEW = ("fashion", "glosses", "clustered")
+SERVED = ("wordpieces",)
 DOCUMENT = SOURCE / "docs" / "performance.md"
 
 
@@ -69,7 +73,10 @@ PARTS = INDEX_PARTS | {
     "large-import": Part("Importing and serving 3M vectors", large_part.large_import),
     "read": Part("Random reads", io_parts.read),
     "scan": Part("Scans", io_parts.scan),
-    "auto": Part("The choice of auto", search_parts.auto, FEW),
+    "in-flight": Part("Queries in flight on one thread", serving_parts.in_flight, SERVED),
+    "load": Part("Sustained load", serving_parts.load, SERVED),
+    "auto": Part("The choice of auto", serving_parts.auto, SERVED),
+    "asyncio": Part("asyncio", asyncio_part.against_threads, SERVED),
     "checksums": Part("Checksums", search_parts.checksums, FEW),
     "plots": Part("Plots", search_parts.plots, ("fashion",)),
 }
@@ -149,6 +156,7 @@ def write_report(harness: Harness) -> None:
     if harness.quick:
         return
     DOCUMENT.write_text(document)
+    DOCUMENT.with_name("peers.svg").write_text(peers_plot.draw(document))
     for plot in harness.results.glob("*.svg"):
         (DOCUMENT.parent / "plots").mkdir(exist_ok=True)
         shutil.copy(plot, DOCUMENT.parent / "plots")

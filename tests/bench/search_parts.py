@@ -1,4 +1,4 @@
-"""vecstore on one data set: import, memory, recall, the choice of `auto`, and checksums."""
+"""vecstore on one data set: import, memory, recall, and checksums."""
 
 import bisect
 import json
@@ -18,7 +18,7 @@ from harness import (
     median,
     run,
 )
-from report import NOT_MEASURED, Row, fact, figure, ratio_fact
+from report import NOT_MEASURED, Row, fact, figure
 from tuning import KS
 
 SAMPLES_PER_SECOND = 10_000
@@ -70,17 +70,6 @@ def recalls(harness: Harness, name: str) -> Iterator[Row]:
         if metric != "l2":
             harness.remove_index(harness.index_folder(name, metric))  # Nothing else needs it.
     yield row
-
-
-def auto(harness: Harness, name: str) -> Iterator[Row]:
-    for state, contender in (("cold", "auto backend.memory_budget=1MiB"), ("warm", "auto")):
-        case = ("-k", 100, "--limit", 200, "--cache", state, *compare(contender, *FOUR_BACKENDS))
-        results = [r for _ in range(harness.rounds) for r in harness.search(name, "l2", *case)]
-        rates = {c: median(results, "queries_per_second", contender=c) for c in FOUR_BACKENDS}
-        best = max(rates, key=rates.__getitem__)
-        what = f"auto ({results[0]['backend']}), {state}, against the best ({best})"
-        our = median(results, "queries_per_second", contender=contender)
-        yield ratio_fact(what, our, rates[best], "queries/s")
 
 
 def checksums(harness: Harness, name: str) -> Iterator[Row]:

@@ -206,6 +206,13 @@ class Load(BenchTest):
         self.assertFalse(result["passed"])
         self.assertTrue(self.load(*flood, "--max-shed-percent", 100)["results"][0]["passed"])
 
+    def test_a_searcher_answers_the_same_arrivals(self):
+        case = ("--rate", 5000, "--handlers", 2, "--queue", 1000, "--max-p99-ms", 1e9)
+        [blocking], [searcher] = (self.load(*case, "--in-flight", n)["results"] for n in (1, 8))
+        self.assertEqual((searcher["in_flight"], searcher["passed"]), (8, True))
+        self.assertEqual(searcher["queries"], blocking["queries"])
+        self.assertGreater(searcher["bytes_read"], 0)
+
     def test_recommends_nothing_when_no_rate_passes(self):
         report = self.load("--max-p99-ms", 0, "--handlers", 2)
         self.assertEqual({result["passed"] for result in report["results"]}, {False})

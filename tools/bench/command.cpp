@@ -62,6 +62,8 @@ void declare_load(Arguments& arguments, Options& options) {
   arguments.real("--rate", options.rates, 0.01, 1e7, "Try only these queries a second");
   arguments.integer("--handlers", options.handlers, 1, kMaxThreads,
                     "Threads that answer queries (default: 32)");
+  arguments.integer("--in-flight", options.in_flight, 1, VS_MAX_SEARCHES,
+                    "Queries that a handler works on at once, by a searcher (default: 1)");
   arguments.integer("--queue", options.queue_length, 0, kMaxBatch,
                     "Queries that may wait for a handler (default: 32)");
   arguments.real("--max-p99-ms", options.max_p99_ms, 0, 1e9, "Limit on latency (default: 50)");

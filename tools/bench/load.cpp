@@ -1,10 +1,13 @@
 // An open-loop load test: queries arrive whether or not earlier ones have been answered.
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <list>
 #include <mutex>
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/function_ref.hpp"
 #include "bench/contender.hpp"
 #include "bench/data.hpp"
 #include "bench/open_loop.hpp"
@@ -49,19 +52,57 @@ class LoadBenchmark {
   }
 
  private:
+  // Gives the time at which a handler's next query arrives, or nothing at the end.
+  using TakeArrival = FunctionRef<std::optional<double>()>;
+
   // Goes on through the queries from trial to trial, so that each comes again as late as can be.
-  void answer_one(const Subject& subject) {
+  vecstore::Vectors next_query() {
     check_interrupt();
-    subject.collection->search(queries_->slice(next_query_++ % queries_->count(), 1), options_.k);
+    return queries_->slice(next_query_++ % queries_->count(), 1);
+  }
+
+  void serve(const Subject& subject, Caller& caller, TakeArrival take) {
+    if (options_.in_flight > 1) return serve_by_searcher(subject, caller, take);
+    while (const std::optional<double> arrival = take()) {
+      sleep_until(caller.clock, *arrival);
+      subject.collection->search(next_query(), options_.k);
+      caller.record(1, *arrival);
+    }
+  }
+
+  void serve_by_searcher(const Subject& subject, Caller& caller, TakeArrival take) {
+    using vecstore::Searcher;
+    Searcher searcher(subject.host, options_.in_flight);
+    std::list<std::pair<vecstore::PendingSearch, double>> searches;
+    for (std::optional<double> arrival = take(); arrival || !searches.empty();) {
+      if (searches.empty()) sleep_until(caller.clock, *arrival);
+      const bool has_room = arrival && searches.size() < options_.in_flight;
+      const double wait_seconds = has_room ? *arrival - caller.clock.seconds() : 0;
+      if (has_room && wait_seconds <= 0) {
+        searches.emplace_back(searcher.search(*subject.collection, next_query(), options_.k),
+                              *arrival);
+        arrival = take();
+        continue;
+      }
+      searcher.poll(has_room ? Searcher::Timeout(std::lround(1e6 * wait_seconds))
+                             : Searcher::kNoLimit);
+      searches.remove_if([&](auto& search) {
+        if (!search.first.has_ended()) return false;
+        search.first.get();
+        caller.record(1, search.second);
+        return true;
+      });
+    }
   }
 
   // The rate with every handler always busy. Finding it also has queues and threads made.
   double capacity_per_second(const Subject& subject) {
     Measurement measured;
     measure(subject.host.handle(), options_.handlers, measured, [&](Caller& caller) {
-      do {
-        caller.time(1, [&] { answer_one(subject); });
-      } while (caller.clock.seconds() < options_.seconds / 2);
+      serve(subject, caller, [&]() -> std::optional<double> {
+        if (caller.items > 0 && caller.clock.seconds() >= options_.seconds / 2) return std::nullopt;
+        return 0;
+      });
     });
     return measured.items_per_second();
   }
@@ -69,17 +110,12 @@ class LoadBenchmark {
   Trial run_trial(const Subject& subject, double per_second, uint64_t seed) {
     Arrivals arrivals(per_second, options_.seconds, options_.queue_length, seed);
     std::mutex mutex;
-    const auto take = [&](const Stopwatch& clock) {
-      const std::scoped_lock lock(mutex);
-      return arrivals.take(clock.seconds());
-    };
     Trial trial{per_second};
     measure(subject.host.handle(), options_.handlers, trial.measured, [&](Caller& caller) {
-      while (const std::optional<double> intended = take(caller.clock)) {
-        sleep_until(caller.clock, *intended);
-        answer_one(subject);
-        caller.record(1, *intended);
-      }
+      serve(subject, caller, [&] {
+        const std::scoped_lock lock(mutex);
+        return arrivals.take(caller.clock.seconds());
+      });
     });
     trial.measured.seconds = std::max(trial.measured.seconds, options_.seconds);
     trial.shed_share = 1.0 * arrivals.shed_count() / (arrivals.shed_count() + trial.measured.items);
@@ -122,7 +158,10 @@ class LoadBenchmark {
         any_ran = true;
       }
     }
-    report_.begin_case({{"cache", cache}, {"k", options_.k}, {"handlers", options_.handlers}});
+    report_.begin_case({{"cache", cache},
+                        {"k", options_.k},
+                        {"handlers", options_.handlers},
+                        {"in_flight", options_.in_flight}});
     for (size_t i = 0; i < trials.size(); ++i) record(heat.subjects[i].identity, cache, trials[i]);
     report_.end_case();
   }

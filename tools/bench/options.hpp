@@ -43,6 +43,7 @@ struct Options {
 
   std::vector<double> rates;  // empty to search for the highest
   uint32_t handlers = 32;
+  uint32_t in_flight = 1;  // of each handler; 1 for blocking calls
   uint32_t queue_length = 32;
   double max_p99_ms = 50;
   double max_shed_percent = 0.1;

@@ -1,0 +1,156 @@
+"""Serving a large collection: queries in flight, sustained load, and the choice of `auto`.
+
+No query is asked twice in a turn, and no two turns ask the same ones in the same order. fio takes
+its turns on the same file, and shows what the device gives at the time.
+"""
+
+import statistics
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+from ballast import ballast
+from contenders import Worker
+from harness import (
+    FOUR_BACKENDS,
+    IO_URING,
+    LIBAIO,
+    MMAP,
+    PREAD_POOL,
+    Harness,
+    Result,
+    compare,
+    mean_per,
+    median,
+    sustained,
+)
+from index import Sweep
+from io_parts import FIO_RANDOM, RANDOM, fio
+from report import Row, figure
+from speed_parts import OVERSAMPLES, fastest
+from tuning import KS, Judge, finalists, frontier
+
+IN_FLIGHT = 16
+MORE_THAN_SERVED = 30_000  # Queries a second.
+LOAD_K, LOAD_RECALL = 100, 0.95
+HANDLERS = (2, 8, 32)
+
+
+def some_queries(harness: Harness, name: str, *, zipf: bool = False) -> Path:
+    """In a new order. With `zipf`, the query of rank r comes in proportion to 1 / r."""
+    queries = np.load(harness.data_set(name) / "load_queries.npy", mmap_mode="r")
+    chances = 1 / np.arange(1, len(queries) + 1)
+    shares = chances / chances.sum() if zipf else None
+    chosen = np.random.default_rng().choice(len(queries), min(len(queries), 30_000), zipf, shares)
+    np.save(path := harness.results / "queries.npy", queries[chosen])
+    return path
+
+
+def saturate(
+    harness: Harness, name: str, queries: Path, trials: int, *words: object
+) -> list[Result]:
+    """One thread that always has a query waiting."""
+    rates = ",".join([str(MORE_THAN_SERVED)] * trials)
+    case = ("--handlers", 1, "--rate", rates, "--seconds", harness.seconds(2), *words)
+    return harness.bench("load", harness.collection(name), queries, *case)
+
+
+def device_rate(harness: Harness, name: str, request_bytes: float) -> float:
+    """The most random reads of that size that fio gets in a second."""
+    [rows] = harness.collection(name).glob("*.rows")
+    size = f"--bs={512 * round(request_bytes / 512)} --blockalign=512"
+    runs = (fio(rows, harness.seconds(1), f"{RANDOM} {size}", options) for options in FIO_RANDOM)
+    return float(max(run["rows_per_second"] for run in runs))
+
+
+def in_flight(harness: Harness, name: str) -> Iterator[Row]:
+    for k in KS:
+        for backend in (IO_URING, LIBAIO, PREAD_POOL):
+            results, limits = [], []
+            for _ in range(harness.rounds):
+                for count in (1, IN_FLIGHT):
+                    case = ("-k", k, "--in-flight", count, *compare(backend))
+                    [result] = saturate(harness, name, some_queries(harness, name), 1, *case)
+                    results.append(result | {"in_flight": count})
+                limits.append(device_rate(harness, name, results[-1]["mean_request_bytes"]))
+            one, many = (median(results, "queries_per_second", in_flight=n) for n in (1, IN_FLIGHT))
+            requests = mean_per(results, "requests", "seconds", in_flight=IN_FLIGHT)
+            yield {
+                "top": str(k),
+                "backend": backend,
+                "one at a time: queries/s": figure(one),
+                f"{IN_FLIGHT} in flight": figure(many),
+                "gain": [many / one],
+                "its requests/s": figure(requests),
+                "fio's": figure(statistics.median(limits)),
+            }
+
+
+def settings_for_load(harness: Harness, name: str, contender: str) -> str:
+    """The least effort that reaches LOAD_RECALL."""
+    with Worker(harness, name, contender) as worker:
+        if contender == "reference":
+            judge, sweep = Judge(worker, LOAD_K), Sweep("oversample", OVERSAMPLES)
+            settings = frontier(sweep, lambda setting: judge.reaches(LOAD_RECALL, setting))
+        else:
+            settings = finalists(worker, LOAD_K)[0]
+        best = fastest(worker, LOAD_K, settings, cold=True)
+    return " ".join(f"search.{key}={value}" for key, value in best.items())
+
+
+def load(harness: Harness, name: str) -> Iterator[Row]:
+    """Two threads with a searcher each, against release 1.0 with its best number of threads."""
+    kinds = {"vecstore": "l2", "release": "release", "reference": "reference"}
+    tuned = {contender: settings_for_load(harness, name, contender) for contender in kinds}
+    cases = [("vecstore", 2, ("--in-flight", IN_FLIGHT))]
+    cases += [("release", count, ()) for count in HANDLERS]
+    cases += [("reference", count, ("--config", harness.reference_config)) for count in HANDLERS]
+    rates: dict[tuple[str, int], list[float]] = {case[:2]: [] for case in cases}
+    limits = []
+    for _ in range(harness.rounds):
+        for contender, count, words in cases:
+            inputs = (harness.collection(name, kinds[contender]), some_queries(harness, name))
+            case = ("-k", LOAD_K, "--handlers", count, "--seconds", harness.seconds(1), *words)
+            who = compare(f"{IO_URING} {tuned[contender]}")
+            trials = harness.bench("load", *inputs, *case, *who, kind=kinds[contender])
+            rates[contender, count].append(sustained(trials))
+        limits.append(device_rate(harness, name, 4096))
+
+    best = {
+        contender: max((statistics.median(r), n) for (c, n), r in rates.items() if c == contender)
+        for contender in kinds
+    }
+    row: Row = {"queries/s": figure(best["vecstore"][0])}
+    for rival, title in (("release", "1.0"), ("reference", "the reference recipe")):
+        rate, count = best[rival]
+        row[title] = f"{figure(rate)} with {count} threads"
+        row[f"against {title}"] = [best["vecstore"][0] / rate] if rate else ""
+    yield row | {"fio: 4 KiB reads/s": figure(statistics.median(limits))}
+
+
+def auto(harness: Harness, name: str) -> Iterator[Row]:
+    """Each contender has the memory to itself. The trials before the last fill its cache."""
+    vector_bytes = (harness.data_set(name) / "base.npy").stat().st_size
+    harness.collection(name)
+    for fits, zipf in ((True, False), (False, False), (False, True)):
+        results, limits = [], []
+        with nullcontext() if fits else ballast(harness, vector_bytes // 2):
+            for _ in range(harness.rounds):
+                for contender in ("auto", *FOUR_BACKENDS):
+                    queries = some_queries(harness, name, zipf=zipf)
+                    has_cache = contender in ("auto", MMAP)
+                    case = ("-k", 100, "--cache", "as-is", *compare(contender))
+                    trials = saturate(harness, name, queries, 4 if has_cache else 1, *case)
+                    results.append(trials[-1])
+                limits.append(device_rate(harness, name, 4096))
+        rates = {c: median(results, "queries_per_second", contender=c) for c in FOUR_BACKENDS}
+        ours = median(results, "queries_per_second", contender="auto")
+        yield {
+            "memory": "plenty" if fits else "half the vectors",
+            "queries": "Zipf" if zipf else "uniform",
+            "`auto`": f"{figure(ours)} ({results[0]['backend']})",
+            **{backend: figure(rate) for backend, rate in rates.items()},
+            "`auto` against the best": [ours / max(rates.values())],
+            "fio: 4 KiB reads/s": figure(statistics.median(limits)),
+        }
