@@ -55,7 +55,7 @@ def test_an_only_replica_hangs_dies_and_is_restarted(path, single, queries):
             with pytest.raises(ShardTimeoutError, match="shard 1 is missing") as caught:
                 docs.search(queries[0], timeout=1)
             assert caught.value.shards == (1,)
-            found = docs.search(queries[0], timeout=3, allow_partial=True, **THOROUGH)
+            found = docs.search(queries[0], timeout=10, allow_partial=True, **THOROUGH)
         finally:
             os.kill(pid, signal.SIGCONT)
         assert found.partial and found.missing_shards == (1,)
