@@ -52,6 +52,7 @@ float tabulate(const float* query, uint32_t width, float* sums) {
 
 void round(const float* sums, size_t count, float step, uint8_t* digits, float* rest) {
   const Floats d;
+  const hn::RebindToUnsigned<Floats> words;
   const hn::Rebind<uint8_t, Floats> bytes;
   // Adding 2^23 rounds to a whole number, and leaves it in the low bits.
   const Vector magic = hn::Set(d, 0x1p23F), middle = hn::Set(d, kDigitRange / 2);
@@ -61,8 +62,9 @@ void round(const float* sums, size_t count, float step, uint8_t* digits, float* 
     const Vector scaled = hn::MulAdd(sum, per_step, middle);
     const Vector rounded =
         hn::Add(hn::Min(hn::Max(scaled, hn::Zero(d)), hn::Set(d, kDigitRange)), magic);
-    const auto whole = hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded);
-    hn::StoreU(hn::TruncateTo(bytes, whole), bytes, digits + i);
+    // Not TruncateTo, which Highway 1.0.3 gets wrong on AVX3_DL.
+    const auto whole = hn::And(hn::BitCast(words, rounded), hn::Set(words, 0xFF));
+    hn::StoreU(hn::U8FromU32(whole), bytes, digits + i);
     const Vector centred = hn::Sub(hn::Sub(rounded, magic), middle);
     hn::StoreU(hn::NegMulAdd(centred, hn::Set(d, step), sum), d, rest + i);
   }
