@@ -65,9 +65,7 @@ bool Query::advance() {
 
 // Near copies share the error of their codes, so one lucky error can put k of them within a limit
 // that is too low, and hide nearer rows. The exact distances show it, and give a sound limit.
-bool Query::was_misled() const {
-  return best_.count_beyond(scan_limit_) > search_->batch.k / 4;
-}
+bool Query::was_misled() const { return best_.count_beyond(scan_limit_) > search_->batch.k / 4; }
 
 bool Query::find_candidates() {
   if (!shortlist_) return true;

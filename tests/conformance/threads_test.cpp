@@ -49,7 +49,7 @@ class Interruptions : public EveryMode {
 
   const SampleFile sample_{scratch_ / "rows", 600, {.dimension = 4096, .dtype = VS_U8}};
   const RowList rows_ = every(10, 60);
-  const Epoll epoll_;
+  Epoll epoll_;
 };
 
 INSTANTIATE_TEST_SUITE_P(Conformance, Interruptions, testing::ValuesIn(kModes), name_of);
