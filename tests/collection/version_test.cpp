@@ -48,5 +48,27 @@ TEST_F(VersionTest, AFileCannotPassForOneOfAnotherVersion) {
   EXPECT_TRUE(fails(VS_CORRUPT, index, [&] { open(); }));
 }
 
+using SecondSampleTest = CollectionTest;
+
+TEST_F(SecondSampleTest, OpensAndTakesChanges) {
+  std::filesystem::copy(VECSTORE_SOURCE_DIR "/tests/collection/format-2", path_);
+  Rows rows = second_sample_rows();
+  const Collection collection = open();
+  collection.verify();
+  EXPECT_EQ(collection.info().format_version, kLogVersion);
+  EXPECT_TRUE(read_all(collection) == rows);
+  int found = 0;
+  for (const int64_t id : id_range(2, 12'620, 126)) {
+    if (collection.search(rows.at(id).vector, 1).ids[0] == id) ++found;
+  }
+  EXPECT_GE(found, 99) << "of 101 rows that were searched for";
+
+  Writer writer(host_, path_);
+  writer.remove({2});
+  writer.merge();
+  rows.erase(2);
+  EXPECT_TRUE(read_all(open()) == rows);
+}
+
 }  // namespace
 }  // namespace vs::test
