@@ -1,7 +1,6 @@
 #include "config/toml.hpp"
 
 #include <fcntl.h>
-#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,6 +9,14 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "config/toml_text.hpp"
+
+// toml++ asserts things that bad input such as "[=" makes false, though it goes on to report that
+// input. Under NDEBUG it lets the compiler assume them instead. It must do neither.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
+#include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 namespace vs {
 namespace {
