@@ -8,7 +8,9 @@ namespace {
 
 void add_argument(CLI::App& app, const Argument& argument, const std::string& group) {
   const bool is_positional = !argument.names.starts_with('-');
-  const auto store = [argument](const CLI::results_t& values) {
+  const auto store = [argument](CLI::results_t values) {
+    // Later versions of CLI11 take "{}" for an empty list, and put an end mark after it.
+    if (values == CLI::results_t{"{}", "%%"}) values.pop_back();
     try {
       for (const std::string& value : values) argument.store(value);
     } catch (const UsageError& error) {
