@@ -50,6 +50,12 @@ int next_descriptor() {
   return descriptor;
 }
 
+// It is the second that opening a file takes. A filter sees the whole register, whose upper half an
+// int leaves undefined.
+scmp_arg_cmp on_direct_descriptor() {
+  return {0, SCMP_CMP_MASKED_EQ, UINT32_MAX, static_cast<scmp_datum_t>(next_descriptor()) + 1};
+}
+
 std::string read_whole(const std::string& path) {
   std::ostringstream bytes;
   bytes << std::ifstream(path).rdbuf();
@@ -265,18 +271,15 @@ TEST_F(Fallback, DirectRefusedAtOpen) {
 
 TEST_F(Fallback, DirectDroppedFromTheFlags) {
   in_child([&] {
-    const auto second = static_cast<scmp_datum_t>(next_descriptor()) + 1;
-    refuse(SCMP_SYS(fcntl), 0, {{0, SCMP_CMP_EQ, second}, {1, SCMP_CMP_EQ, F_GETFL}});
+    refuse(SCMP_SYS(fcntl), 0, {on_direct_descriptor(), {1, SCMP_CMP_EQ, F_GETFL}});
     expect_buffered(sample_, "F_GETFL");
   });
 }
 
 TEST_F(Fallback, DirectRefusedAtTheFirstRead) {
   in_child([&] {
-    // The direct descriptor is the second that opening a file takes.
-    const auto second = static_cast<scmp_datum_t>(next_descriptor()) + 1;
     refuse(SCMP_SYS(pread64), EINVAL,
-           {{0, SCMP_CMP_EQ, second}, {2, SCMP_CMP_GE, 512}, {3, SCMP_CMP_EQ, 0}});
+           {on_direct_descriptor(), {2, SCMP_CMP_GE, 512}, {3, SCMP_CMP_EQ, 0}});
     settings_.emplace_back("backend.order=pread");
     expect_buffered(sample_, "O_DIRECT is refused at the first read");
   });
