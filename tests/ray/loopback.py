@@ -15,6 +15,7 @@ os.environ.update(
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="",  # or else Ray reports that reporting is off
+    RAY_worker_niceness="0",  # or else any other busy process starves the workers
     RAY_DATA_DISABLE_PROGRESS_BARS="1",
     RAY_DATA_PARQUET_FOOTER_NUM_ACTORS="1",  # each is a process, and slow to start
 )
