@@ -64,12 +64,7 @@ def test_shapes(sharded, single, queries):
 
 
 @pytest.mark.parametrize("k", [10, 100])
-def test_eight_shards_read_about_as_many_rows_as_one_collection(sharded, table, queries, k):
-    # Codes are as coarse as the cells are few, so give it as many as a shard has.
-    host = vecstore.Host({"index.centroids": len(table) // 8 // 128})
-    with vecstore.Writer("single", dimension=64, host=host) as writer:
-        writer.add_table(table, key="name")
-    single = vecstore.Collection("single")
+def test_eight_shards_read_about_as_many_rows_as_one_collection(sharded, single, queries, k):
     truth = single.search(queries, k, exact=True).ids
     many, one = sharded.search(queries, k), single.search(queries, k)
     recalls = [(f.ids[:, :, None] == truth[:, None]).sum() / truth.size for f in (many, one)]

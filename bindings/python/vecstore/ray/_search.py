@@ -16,8 +16,9 @@ from ._replicas import Request
 Ask = Callable[[Mapping[int, Request]], Awaitable[dict[int, Any]]]
 
 # The first round reads this many times k rows. With fewer, their k-th distance is a loose limit
-# for the second round; with more, it reads rows that the limit would have spared.
+# for the next; with more, it reads rows that the limit would have spared.
 _FIRST_READS = 1.5
+_GROWTH = 4  # from one round to the next, so that the second is usually the last
 _INLINE_BYTES = 64 << 10  # Ray copies larger arguments into its object store, on every call
 
 
@@ -84,26 +85,25 @@ class Search:
     async def _exchange_bounds(self) -> None:
         """Shards scan their codes once, and say how near each candidate can be at best.
 
-        The rows with the best bounds of all are read first. Their k-th distance is a limit that no
-        later row can raise, so a second round, of the rows whose bounds are within it, is the last.
+        Rows are then read in the order of these bounds, in rounds. The k-th distance so far is a
+        limit that no later row can raise, so those whose bounds are beyond it are never read.
         """
         request = ("shortlist", self._vectors, self._query.k, self._query.options)
         answers = await self._ask(dict.fromkeys(self._shards, request))
-        bounds = {shard: hits for shard, (hits, _) in answers.items()}
+        unread = {shard: hits for shard, (hits, _) in answers.items()}
         self._counts += [counts for _, counts in answers.values()]
 
-        first_count = math.ceil(_FIRST_READS * (self._query.k or 0))
-        limits = Hits.join(bounds.values()).nth_distances(first_count, self._query_count)
-        is_first = {shard: hits.within(limits) for shard, hits in bounds.items()}
-        await self._score({shard: hits.take(is_first[shard]) for shard, hits in bounds.items()})
-
-        limits = self._limits(Hits.join(self._scored))
-        await self._score(
-            {
-                shard: hits.take(hits.within(limits) & ~is_first[shard])
-                for shard, hits in bounds.items()
+        count = math.ceil(_FIRST_READS * (self._query.k or 0))
+        while any(len(hits.ids) for hits in unread.values()):
+            cuts = Hits.join(unread.values()).nth_distances(count, self._query_count)
+            is_next = {shard: hits.within(cuts) for shard, hits in unread.items()}
+            await self._score({shard: hits.take(is_next[shard]) for shard, hits in unread.items()})
+            limits = self._limits(Hits.join(self._scored))
+            unread = {
+                shard: hits.take(hits.within(limits) & ~is_next[shard])
+                for shard, hits in unread.items()
             }
-        )
+            count *= _GROWTH
 
     async def _score(self, wanted: Mapping[int, Hits]) -> None:
         requests = {
