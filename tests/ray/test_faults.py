@@ -71,7 +71,9 @@ def test_an_only_replica_hangs_dies_and_is_restarted(path, single, queries):
 
 def test_a_replica_answers_for_one_that_hangs_or_dies(path, single, queries):
     with ShardedCollection(path, replicas=2) as docs:
-        assert node_of(actor(docs, 0, 0)) != node_of(actor(docs, 0, 1))
+        nodes = sorted(node["NodeID"] for node in ray.nodes() if node["Alive"])
+        for shard in range(2):
+            assert [node_of(actor(docs, shard, replica)) for replica in range(2)] == nodes
         expected = [single.search(query, exact=True) for query in queries[:4]]
         found = search_while_dying(docs, queries[:4], pid_of(actor(docs, 0)))
         for pair in zip(found, expected, strict=True):

@@ -228,6 +228,7 @@ class Shards:
             node = nodes[(shard * replica_count + replica) % len(nodes)]
             options = {
                 "num_cpus": 0,
+                "memory": 1,  # Ray puts an actor that needs nothing on a random node
                 "max_restarts": -1,
                 "enable_task_events": False,  # which would cost more than a short call does
                 "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True),
