@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import os
 import shutil
 import signal
@@ -93,7 +94,11 @@ def test_the_shards_of_a_dead_node_move_to_another(cluster, path, single, querie
     doomed = add_node({"disk": 2})
     with ShardedCollection(path, timeout=120, actor_options={"resources": {"disk": 1}}) as docs:
         assert node_of(actor(docs, 0)) == doomed.node_id
+        pids = [pid_of(actor(docs, shard)) for shard in range(2)]
         nodes.remove_node(doomed, allow_graceful=False)
+        for pid in pids:  # which outlive their node by a moment
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         with pytest.raises(ShardError, match="shard 0 is missing .* shard 1 is missing"):
             docs.search(queries[0], timeout=1)
         spare = add_node({"disk": 2})
