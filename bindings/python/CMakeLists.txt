@@ -10,6 +10,7 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS native/collection.cpp 
                     native/operations.cpp native/search.cpp native/values.cpp)
 get_target_property(nanobind_library _core LINK_LIBRARIES)
 target_compile_options(${nanobind_library} PRIVATE -w)  # our warnings are not for its sources
+set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD OFF)  # some versions fail as one unit
 target_link_libraries(_core PRIVATE vecstore::vecstore)
 nanobind_add_module(_command STABLE_ABI NB_SUPPRESS_WARNINGS
                     ${PROJECT_SOURCE_DIR}/tools/command/python_module.cpp)
