@@ -92,9 +92,9 @@ float CellSource::limit() const {
 
 void CellSource::finish() {
   std::vector<Candidate>& candidates = *candidates_;
-  const auto first = candidates.begin() + static_cast<ptrdiff_t>(first_candidate_);
-  const auto is_hopeless = [&](const Candidate& found) { return found.lower_bound() > limit_; };
-  candidates.erase(std::remove_if(first, candidates.end(), is_hopeless), candidates.end());
+  const auto has_chance = [&](const Candidate& found) { return !(found.lower_bound() > limit_); };
+  candidates.resize(first_candidate_ +
+                    move_to_front(std::span(candidates).subspan(first_candidate_), has_chance));
   if (job_->metric != VS_COSINE) return;
   for (Candidate& candidate : std::span(candidates).subspan(first_candidate_)) {
     candidate.estimate = candidate.estimate / 2 - 1;

@@ -99,20 +99,25 @@ struct ByteSums {
     uppers = hn::Add(uppers, hn::ShiftRight<8>(hn::BitCast(Shorts(), bytes)));
   }
 
-  // Adds the vector's 128-bit parts together.
+  // Adds the 128-bit parts of each vector together. The two results are stored as wide as they
+  // are loaded again, since a load that spans two stores has to wait for both.
   template <class D>
-  HWY_INLINE static void fold(D d, hn::Vec<D> sums, uint16_t* target) {
+  HWY_INLINE static void fold(D d, hn::Vec<D> first, hn::Vec<D> second, uint16_t* target) {
     if constexpr (hn::MaxLanes(D()) == 8) {
-      hn::StoreU(sums, d, target);
+      hn::StoreU(first, d, target);
+      hn::StoreU(second, d, target + 8);
+    } else if constexpr (hn::MaxLanes(D()) == 16) {
+      const auto lowers = hn::ConcatLowerLower(d, second, first);
+      hn::StoreU(hn::Add(lowers, hn::ConcatUpperUpper(d, second, first)), d, target);
     } else {
       const hn::Half<D> half;
-      fold(half, hn::Add(hn::LowerHalf(half, sums), hn::UpperHalf(half, sums)), target);
+      fold(half, hn::Add(hn::LowerHalf(half, first), hn::UpperHalf(half, first)),
+           hn::Add(hn::LowerHalf(half, second), hn::UpperHalf(half, second)), target);
     }
   }
 
   HWY_INLINE void store(uint16_t* target) const {
-    fold(Shorts(), hn::Sub(pairs, hn::ShiftLeft<8>(uppers)), target);
-    fold(Shorts(), uppers, target + 8);
+    fold(Shorts(), hn::Sub(pairs, hn::ShiftLeft<8>(uppers)), uppers, target);
   }
 };
 
@@ -195,6 +200,16 @@ uint32_t scan(const std::byte* block, const DigitTables& tables, const BlockTerm
   return ~beyond;
 }
 
+int32_t least(const int32_t* keys) {
+  const hn::RebindToSigned<Floats> d;
+  auto smallest = hn::LoadU(d, keys);
+  HWY_UNROLL(8)
+  for (size_t i = kLanes; i < kBlockRows; i += kLanes) {
+    smallest = hn::Min(smallest, hn::LoadU(d, keys + i));
+  }
+  return hn::GetLane(hn::MinOfLanes(d, smallest));
+}
+
 ResidualSums take_signs(const float* vector, const float* centroid, uint32_t width, uint8_t* bits) {
   const Floats d;
   Vector magnitudes = hn::Zero(d), norm2 = magnitudes, along = magnitudes, signed_sum = magnitudes;
@@ -217,7 +232,7 @@ ResidualSums take_signs(const float* vector, const float* centroid, uint32_t wid
 
 }  // namespace
 
-CodeKernels choose_code_kernels() { return {tabulate, round, scan, take_signs}; }
+CodeKernels choose_code_kernels() { return {tabulate, round, scan, least, take_signs}; }
 
 }  // namespace vs::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

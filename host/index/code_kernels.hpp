@@ -58,6 +58,8 @@ struct CodeKernels {
   // above `limit`. Meanwhile prefetches the block at `ahead`.
   uint32_t (*scan)(const std::byte* block, const DigitTables& tables, const BlockTerms& terms,
                    float limit, float* bounds, const std::byte* ahead);
+  // Of a key for each row of a block.
+  int32_t (*least)(const int32_t* keys);
   // Stores a bit for each element of vector - centroid, set if it is positive.
   ResidualSums (*take_signs)(const float* vector, const float* centroid, uint32_t width,
                              uint8_t* bits);

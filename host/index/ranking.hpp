@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 namespace vs {
@@ -34,6 +35,20 @@ class Ranked {
  private:
   uint64_t bits_;
 };
+
+// Moves the items that pass the test to the front, in their order, and returns how many they are.
+// Unlike std::partition it does not branch on the test, which for estimates is a toss-up.
+template <class T, class Test>
+size_t move_to_front(std::span<T> items, Test passes) {
+  size_t count = 0;
+  for (T& place : items) {
+    const T item = place;
+    place = items[count];
+    items[count] = item;
+    count += static_cast<size_t>(passes(item));
+  }
+  return count;
+}
 
 // Which child is the smaller cannot be predicted, so unlike std::pop_heap this does not branch on
 // it.

@@ -203,8 +203,7 @@ uint32_t Router::wanted_cells(uint32_t first, RowRange cells) const {
 }
 
 void Router::offer_best(uint32_t index) {
-  int32_t best = kNoKey;
-  for (const int32_t key : estimated_[index].keys) best = std::min(best, key);
+  const int32_t best = kernels_.least(estimated_[index].keys);
   if (best != kNoKey) best_estimated_.push(int64_t{best} << 32 | index);
 }
 

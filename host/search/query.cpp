@@ -1,6 +1,7 @@
 #include "search/query.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "index/ranking.hpp"
@@ -107,9 +108,9 @@ void Query::accept_estimates(float limit) {
 // False if there is none.
 bool Query::ask(float limit, size_t most) {
   const auto begin = candidates_.begin() + static_cast<ptrdiff_t>(asked_count_);
-  auto end = std::partition(begin, candidates_.end(), [&](const Candidate& candidate) {
-    return !(candidate.lower_bound() > limit);
-  });
+  const auto has_chance = [&](const Candidate& found) { return !(found.lower_bound() > limit); };
+  auto end = begin + static_cast<ptrdiff_t>(
+                         move_to_front(std::span(candidates_).subspan(asked_count_), has_chance));
   if (static_cast<size_t>(end - begin) > most) {
     const auto last = begin + static_cast<ptrdiff_t>(most);
     std::nth_element(begin, last, end, [](const Candidate& left, const Candidate& right) {

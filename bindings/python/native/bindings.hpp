@@ -18,7 +18,7 @@ namespace vs::python {
 template <class... Traits>
 using Array = nb::ndarray<Traits..., nb::c_contig, nb::device::cpu>;
 using Ids = Array<const int64_t>;
-using Queries = Array<const float, nb::ndim<2>>;
+using Queries = Array<const float>;
 
 template <class T>
 struct Handle {

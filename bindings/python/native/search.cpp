@@ -14,16 +14,17 @@ namespace {
 
 using namespace nb::literals;
 
-// Queries, and the arrays for their results. Without `queries` they are stored rows.
+// One query or rows of them, and the arrays for their results. Without `queries` they are stored
+// rows.
 struct QueryBatch {
   QueryBatch(Queries given, Array<int64_t> found_ids, Array<float> found_scores, uint32_t threads)
       : queries(std::move(given)), ids(std::move(found_ids)), scores(std::move(found_scores)) {
     if (queries.is_valid()) {
-      view.dimension = static_cast<uint32_t>(queries.shape(1));
+      view.dimension = static_cast<uint32_t>(queries.shape(queries.ndim() - 1));
       view.queries = queries.data();
     }
-    view.query_count = ids.shape(0);
-    view.k = static_cast<uint32_t>(ids.shape(1));
+    view.query_count = ids.ndim() == 1 ? 1 : ids.shape(0);
+    view.k = static_cast<uint32_t>(ids.shape(ids.ndim() - 1));
     view.threads = threads;
     view.ids = ids.data();
     view.scores = scores.data();

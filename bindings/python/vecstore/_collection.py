@@ -278,9 +278,10 @@ class Collection(Handle[_core.Collection]):
     def _with_columns(
         self, found: Results, names: list[str], payloads: bool, earlier_ids: Ids | None
     ) -> Results:
-        wanted = names + [KEY] * (KEY in self._types) + [PAYLOAD] * bool(payloads)
-        if not wanted and earlier_ids is None:
+        has_keys = KEY in self._types
+        if not (names or has_keys or payloads) and earlier_ids is None:
             return found
+        wanted = names + [KEY] * has_keys + [PAYLOAD] * bool(payloads)
         fetched = _columns.fetch(self._native, found.ids, wanted)
         return Results(
             found.ids,

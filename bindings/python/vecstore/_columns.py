@@ -115,7 +115,7 @@ def column_name(name: object) -> str:
 
 
 def column_names(names: str | Iterable[str]) -> list[str]:
-    return [column_name(name) for name in ([names] if isinstance(names, str) else names)]
+    return [column_name(names)] if isinstance(names, str) else [*map(column_name, names)]
 
 
 def as_keys(keys: Keys, *, ordered: bool = True) -> list[str]:

@@ -1,6 +1,6 @@
 """The arguments of a search, as the extension takes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,24 +9,25 @@ from . import _arguments as check
 from . import _columns, _core, _cursor
 from ._arguments import Array, Ids
 from ._filters import Where, as_filter
-from ._results import ReadCounts, Results
+from ._results import ReadCounts, Results, plain_results
 
 
 class Queries:
     """One query or rows of them, and the arrays that their results are written to."""
 
     def __init__(self, rows: Array, k: int, threads: int | None) -> None:
-        self._shape = (*rows.shape[:-1], check.integer("k", k, 1, _core.MAX_K))
+        shape = (*rows.shape[:-1], check.integer("k", k, 1, _core.MAX_K))
         self._threads = check.thread_count(threads)
-        self._rows = rows[None] if rows.ndim == 1 else rows
-        self._ids: Ids = np.empty((len(self._rows), self._shape[-1]), np.int64)
-        self._scores = np.empty(self._ids.shape, np.float32)
+        self._rows = rows
+        self._ids: Ids = np.empty(shape, np.int64)
+        self._scores = np.empty(shape, np.float32)
         self._batches: list[_core.QueryBatch] = []
 
-    def batch(self, part: slice | None = None, *, is_stored: bool = False) -> _core.QueryBatch:
+    def batch(self, number: int | None = None, *, is_stored: bool = False) -> _core.QueryBatch:
+        """Of all the queries, or of the one with that number."""
         rows, ids, scores = self._rows, self._ids, self._scores
-        if part is not None:
-            rows, ids, scores = rows[part], ids[part], scores[part]
+        if number is not None:
+            rows, ids, scores = rows[number], ids[number], scores[number]
         batch = _core.QueryBatch(None if is_stored else rows, ids, scores, self._threads)
         self._batches.append(batch)
         return batch
@@ -39,8 +40,7 @@ class Queries:
         return vectors_read, requests, bytes_read
 
     def results(self) -> Results:
-        shape = self._shape
-        return Results(self._ids.reshape(shape), self._scores.reshape(shape), *self._counts())
+        return plain_results(self._ids, self._scores, self._counts())
 
     def padded_results(self, hits: list[tuple[bytes, bytes]], worst: float) -> Results:
         """From the ids and scores of each query, in arrays as wide as the longest needs."""
@@ -50,8 +50,8 @@ class Queries:
         for row, (found, their_scores) in enumerate(hits):
             ids[row, : len(found) // 8] = np.frombuffer(found, np.int64)
             scores[row, : len(found) // 8] = np.frombuffer(their_scores, np.float32)
-        shape = (*self._shape[:-1], width)
-        return Results(ids.reshape(shape), scores.reshape(shape), *self._counts())
+        shape = (*self._ids.shape[:-1], width)
+        return plain_results(ids.reshape(shape), scores.reshape(shape), self._counts())
 
 
 class Request(Queries):
@@ -90,13 +90,13 @@ class Request(Queries):
             None if group_by is None else _columns.column_name(group_by),
             self.earlier_ids,
         )
+        lists = [None] if allow is None else check.as_allow_lists(allow, len(np.atleast_2d(rows)))
+        if len(lists) == 1:
+            options = _core.SearchOptions(*shared, lists[0], rows if is_stored else None)
+            self.calls = [(options, self.batch(is_stored=is_stored))]
+            return
         # The library takes one allow list in a call, so queries that have their own go one by one.
-        lists: Sequence[Ids | None] = [None]
-        if allow is not None:
-            lists = check.as_allow_lists(allow, len(self._rows))
-        self.calls: list[tuple[_core.SearchOptions, _core.QueryBatch]] = []
+        self.calls = []
         for number, allowed in enumerate(lists):
-            part = None if len(lists) == 1 else slice(number, number + 1)
-            stored = self._rows[part or slice(None)] if is_stored else None
-            options = _core.SearchOptions(*shared, allowed, stored)
-            self.calls.append((options, self.batch(part, is_stored=is_stored)))
+            options = _core.SearchOptions(*shared, allowed, rows[number] if is_stored else None)
+            self.calls.append((options, self.batch(number, is_stored=is_stored)))

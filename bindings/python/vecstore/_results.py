@@ -87,6 +87,15 @@ class Results:
         return _cursor.encode(np.concatenate([*pages, self.ids[self.ids >= 0]]))
 
 
+def plain_results(ids: Ids, scores: NDArray[np.float32], counts: ReadCounts) -> Results:
+    """Results with no columns. A frozen class's own constructor takes several times as long."""
+    found = object.__new__(Results)
+    fields = vars(found)
+    fields["ids"], fields["scores"], fields["columns"] = ids, scores, {}
+    fields["vectors_read"], fields["requests"], fields["bytes_read"] = counts
+    return found
+
+
 @dataclass(frozen=True)
 class RowType:
     """The rows of one file or collection."""
