@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numbers>
 
+#include "base/prefetch.hpp"
 #include "index/index.hpp"
 #include "index/probing.hpp"
 
@@ -245,8 +246,7 @@ void CellSource::scan(std::span<const Piece> pieces) {
   const size_t ahead = 1 + kPrefetchedBytes / scanned_bytes(format.width());
   const bool asks_each_row = job_->filter != nullptr || !index_->is_in_storage_order();
   for (const Piece& piece : pieces.first(std::min(ahead, pieces.size()))) {
-    for (size_t at = 0; at < scanned_bytes(format.width()); at += 64)
-      __builtin_prefetch(piece.codes + at);
+    prefetch(piece.codes, scanned_bytes(format.width()));
   }
   survivors_.clear();
   for (uint32_t i = 0; i < pieces.size();) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/pages.hpp"
+#include "base/prefetch.hpp"
 
 namespace vs {
 namespace {
@@ -219,9 +220,8 @@ void Router::measure_more() {
     Estimated& estimated = estimated_[index];
     cells[taken] = estimated.first_cell + place;
     groups[taken] = estimated.group;
-    const int8_t* elements = centroids_->elements + size_t{cells[taken]} * width;
-    for (uint32_t line = 0; line < width; line += 64) __builtin_prefetch(elements + line);
-    __builtin_prefetch(centroids_->facts + cells[taken]);
+    prefetch(centroids_->elements + size_t{cells[taken]} * width, width);
+    prefetch(centroids_->facts + cells[taken]);
     estimated.keys[place] = kNoKey;
     offer_best(index);
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "index/ranking.hpp"
 
 namespace vs {
@@ -121,7 +122,7 @@ bool Query::ask(float limit, size_t most) {
   rows().clear();
   for (auto candidate = begin; candidate != end; ++candidate) {
     if (search_->listed.files == nullptr) {
-      __builtin_prefetch(&search_->job.segments[candidate->segment].ids[candidate->row]);
+      prefetch(&search_->job.segments[candidate->segment].ids[candidate->row]);
     }
     rows().push_back({&search_->file_of(*candidate), candidate->row, asked_count_++});
   }

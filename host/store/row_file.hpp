@@ -13,6 +13,7 @@
 #include "base/checksum.hpp"
 #include "base/element.hpp"
 #include "base/file.hpp"
+#include "base/prefetch.hpp"
 #include "store/host.hpp"
 
 namespace vs {
@@ -97,7 +98,7 @@ class RowFile {
   // If the file is mapped, throws unless it still reaches to the end of this row.
   void check_mapping(uint64_t row) const;
   void prefetch_checksum(uint64_t row) const {
-    if (!checksums_.empty()) __builtin_prefetch(&checksums_[row]);
+    if (!checksums_.empty()) prefetch(&checksums_[row]);
   }
   // False if the row has a checksum and does not match it.
   bool is_intact(uint64_t row, const std::byte* data) const {

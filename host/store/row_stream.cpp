@@ -4,6 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "base/prefetch.hpp"
+
 namespace vs {
 namespace {
 
@@ -12,12 +14,8 @@ namespace {
 constexpr uint32_t kPrefetchedBytes = 3 * kKiB;
 
 void prefetch_row(const RowRef& ref, const std::byte* data) {
-  constexpr uint32_t kLineBytes = 64;
-  const uint32_t row_bytes = ref.file->row_bytes();
   ref.file->prefetch_checksum(ref.row);
-  for (uint32_t at = 0; at < std::min(row_bytes, 2 * kPrefetchedBytes); at += kLineBytes) {
-    __builtin_prefetch(data + at, 0, 2);
-  }
+  prefetch(data, std::min(ref.file->row_bytes(), 2 * kPrefetchedBytes));
 }
 
 class VisitedRows final : public ReadList {

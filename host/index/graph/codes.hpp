@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/prefetch.hpp"
 #include "index/graph/code_kernels.hpp"
 
 namespace vs::graph {
@@ -48,8 +49,8 @@ struct Codes {
   void prefetch(uint32_t row) const {
     const uint8_t* record = code(row);
     const size_t bytes = record_bytes(width);
-    for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(record + i);
-    __builtin_prefetch(record + bytes - 1);
+    vs::prefetch(record, bytes);
+    vs::prefetch(record + bytes - 1);
   }
 };
 

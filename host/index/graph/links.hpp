@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/prefetch.hpp"
+
 namespace vs::graph {
 
 // A view of the links of an HNSW graph (Malkov and Yashunin, 2018). Level l holds the rows whose
@@ -47,8 +49,8 @@ class Graph {
     return links_ + position(row, level);
   }
   void prefetch(uint32_t row, uint32_t level) const {
-    __builtin_prefetch(links(row, level));
-    __builtin_prefetch(links(row, level) + degree(level) - 1);
+    vs::prefetch(links(row, level));
+    vs::prefetch(links(row, level) + degree(level) - 1);
   }
 
  private:
