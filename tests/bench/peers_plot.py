@@ -1,7 +1,6 @@
 """Draws docs/peers.svg from the tables in docs/performance.md, so that the two always agree."""
 
 import math
-import re
 import statistics
 from collections.abc import Iterator
 
@@ -21,11 +20,8 @@ INK, FAINT, DOT = "#24292f", "#d8dee4", "#0969da"
 
 
 def ratios(document: str, part: str, peer: str) -> list[float]:
-    begin, end = report.markers(part)
-    table = document.partition(begin)[2].partition(end)[0].strip()
-    heads, _, *rows, _mean = (line.split("|") for line in table.splitlines())
-    column = heads.index(f" against {peer} ")
-    return [float(ratio) for row in rows for ratio in re.findall(r"([\d.]+)×", row[column])]
+    sets = report.rows_by_set(document, part).values()
+    return report.ratios_in(row[f"against {peer}"] for rows in sets for row in rows)
 
 
 def x_of(ratio: float) -> float:

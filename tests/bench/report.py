@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # Cells by their column's head. A list holds ratios, or in place of one the reason for its absence.
 Cell = str | list[float | str]
@@ -38,8 +38,12 @@ def line(cells: Sequence[Cell]) -> str:
     return f"| {' | '.join(map(text, cells))} |"
 
 
+def ratios_in(cells: Iterable[Cell]) -> list[float]:
+    return [r for cell in cells if isinstance(cell, list) for r in cell if not isinstance(r, str)]
+
+
 def geometric_mean(cells: Sequence[Cell]) -> str:
-    ratios = [r for cell in cells if isinstance(cell, list) for r in cell if not isinstance(r, str)]
+    ratios = ratios_in(cells)
     return f"**{times(statistics.geometric_mean(ratios))}**" if ratios else ""
 
 
@@ -54,6 +58,27 @@ def table(rows: Sequence[Row], *, means: bool = False) -> str:
 
 def markers(part: str) -> tuple[str, str]:
     return f"<!-- scripts/bench {part}: begin -->", f"<!-- scripts/bench {part}: end -->"
+
+
+def parsed(cell: str) -> Cell:
+    """Undoes `text`, but for its rounding."""
+    if "×" not in cell:
+        return cell
+    return [float(part[:-1]) if part.endswith("×") else part for part in cell.split(" / ")]
+
+
+def rows_by_set(document: str, part: str) -> dict[str, list[Row]]:
+    """What the part's table holds in the document, without the column that names the sets."""
+    begin, end = markers(part)
+    lines = document.partition(begin)[2].partition(end)[0].strip().splitlines()
+    cells = [[cell.strip() for cell in each.split("|")[1:-1]] for each in lines]
+    found: dict[str, list[Row]] = {}
+    rows: list[Row] = []
+    for first, *rest in cells[2:]:
+        if first:
+            rows = found.setdefault(first.strip("`"), []) if first.startswith("`") else []
+        rows.append(dict(zip(cells[0][1:], map(parsed, rest), strict=True)))
+    return found
 
 
 def placed(document: str, part: str, content: str) -> str | None:

@@ -128,8 +128,8 @@ def forget(harness: Harness, sets: Sequence[str]) -> None:
             record_of(harness, part, name).unlink(missing_ok=True)
 
 
-def table_of(harness: Harness, part: str) -> str | None:
-    """None if the part has not run at all."""
+def table_of(harness: Harness, part: str, earlier: dict[str, list[report.Row]]) -> str | None:
+    """A set that has not run keeps its earlier rows. None if the part has not run at all."""
     records = {name: record_of(harness, part, name) for name in PARTS[part].sets or ("",)}
     found = {name: json.loads(path.read_text()) for name, path in records.items() if path.exists()}
     if not found:
@@ -138,17 +138,17 @@ def table_of(harness: Harness, part: str) -> str | None:
     rows = [
         ({"set": "" if place else f"`{name}`"} if name else {}) | row
         for name in records
-        for place, row in enumerate(found.get(name, absent))
+        for place, row in enumerate((earlier | found).get(name, absent))
     ]
     return report.table(rows, means=PARTS[part].means)
 
 
 def write_report(harness: Harness) -> None:
-    """The table of a part that has not run stays as it is. A quick run changes nothing."""
+    """Prints only what has run here, and leaves the rest of the page. A quick run leaves it all."""
     document = DOCUMENT.read_text()
     for part in PARTS:
-        if table := table_of(harness, part):
-            print(f"\n### {PARTS[part].title}\n\n{table}")
+        if table := table_of(harness, part, report.rows_by_set(document, part)):
+            print(f"\n### {PARTS[part].title}\n\n{table_of(harness, part, {})}")
             changed = report.placed(document, part, table)
             if not changed:
                 print(f"\n{DOCUMENT.name} lacks {' '.join(report.markers(part))}", file=sys.stderr)
