@@ -1,5 +1,7 @@
 """Arguments whose shape, order or gaps could be overlooked."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -108,3 +110,11 @@ def test_a_gap_in_a_text_column_is_no_payload(texts):
 def test_messages_hold_no_control_characters():
     with pytest.raises(FileNotFoundError, match=r"a\\x1b\[2J\\u202e"):
         vecstore.Collection("a\x1b[2J\u202e")
+
+
+def test_results_of_a_search_have_every_field(collection, vectors):
+    found = collection.search(vectors[0], 2)
+    built = vecstore.Results(*found, found.vectors_read, found.requests, found.bytes_read)
+    assert repr(found) == repr(built) == repr(pickle.loads(pickle.dumps(found)))
+    assert found.cursor == built.cursor
+    assert found.columns is not collection.search(vectors[0], 2).columns

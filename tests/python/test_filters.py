@@ -77,6 +77,7 @@ def test_rows_are_named_by_key(table, vectors):
     assert table.fetch(keys=["k2"], columns=["_id", "tenant"]) == {"_id": [2], "tenant": [None]}
     assert table.search(keys="k7", k=3).keys == table.search(vectors[7], 4).keys[1:]
     assert table.search(ids=[7, 8], k=3).ids.shape == (2, 3)
+    assert table.search(ids=[7, 8], k=1, allow=[[7, 1], [8, 2]]).ids.tolist() == [[1], [2]]
     with pytest.raises(KeyError, match="'nobody'"):
         table.get(keys=["k7", "nobody"])
 
