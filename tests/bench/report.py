@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 # Cells by their column's head. A list holds ratios, or in place of one the reason for its absence.
 Cell = str | list[float | str]
@@ -42,17 +42,18 @@ def ratios_in(cells: Iterable[Cell]) -> list[float]:
     return [r for cell in cells if isinstance(cell, list) for r in cell if not isinstance(r, str)]
 
 
-def geometric_mean(cells: Sequence[Cell]) -> str:
+def summary(average: Callable[[list[float]], float], cells: Sequence[Cell]) -> str:
     ratios = ratios_in(cells)
-    return f"**{times(statistics.geometric_mean(ratios))}**" if ratios else ""
+    return f"**{times(average(ratios))}**" if ratios else ""
 
 
 def table(rows: Sequence[Row], *, means: bool = False) -> str:
     heads = list({head: None for row in rows for head in row})
     body = [[row.get(head, "") for head in heads] for row in rows]
     if means:
-        columns = list(zip(*body, strict=True))
-        body.append(["geometric mean", *map(geometric_mean, columns[1:])])
+        _, *columns = zip(*body, strict=True)
+        body.append(["geometric mean", *(summary(statistics.geometric_mean, c) for c in columns)])
+        body.append(["median", *(summary(statistics.median, c) for c in columns)])
     return "\n".join(map(line, [heads, ["---"] * len(heads), *body]))
 
 
